@@ -1,0 +1,31 @@
+"""A private, searchable memory for people who wear a camera."""
+
+import importlib
+import os
+from typing import TYPE_CHECKING, Any
+
+# ONNX Runtime reports usage to its maker unless this is set before anything imports it.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+if TYPE_CHECKING:
+    from egoscout.agent.answer import Answer, Step
+    from egoscout.errors import ScoutError
+    from egoscout.memory import Memory
+    from egoscout.search.moment import Moment
+
+__all__ = ["Answer", "Memory", "Moment", "ScoutError", "Step"]
+
+_HOMES = {
+    "Answer": "agent.answer",
+    "Memory": "memory",
+    "Moment": "search.moment",
+    "ScoutError": "errors",
+    "Step": "agent.answer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `scout --help` loads no numerical library.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'egoscout' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"egoscout.{_HOMES[name]}"), name)

@@ -1,0 +1,165 @@
+"""Settings: flags, then SCOUT_* variables, then config.toml, then these defaults."""
+
+import difflib
+import os
+from datetime import tzinfo
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+import platformdirs
+import psutil
+import tomli
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+
+from egoscout.errors import InputError, first_line
+from egoscout.time import find_zone
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, str_strip_whitespace=True)
+
+
+class ModelSettings(_Section):
+    cache: str = ""
+    image: str = Field("google/siglip2-base-patch16-224", min_length=1)
+    text: str = Field("sentence-transformers/all-MiniLM-L6-v2", min_length=1)
+    reranker: str = Field("cross-encoder/ms-marco-MiniLM-L6-v2", min_length=1)
+    speech: str = Field("openai/whisper-base", min_length=1)
+    vision: str = Field("HuggingFaceTB/SmolVLM2-500M-Video-Instruct", min_length=1)
+    policy: str = Field("HuggingFaceTB/SmolLM2-1.7B-Instruct", min_length=1)
+    provider: Literal["auto", "tensorrt", "cuda", "coreml", "cpu"] = "auto"
+    gpu_layers: int = Field(-1, ge=-1)
+    threads: int = Field(0, ge=0, le=1024)
+    api_key: SecretStr = SecretStr("")
+    timeout_seconds: float = Field(120, gt=0)
+
+    @property
+    def cache_path(self) -> Path:
+        return Path(self.cache).expanduser() if self.cache else platformdirs.user_cache_path("egoscout") / "models"
+
+    @property
+    def thread_count(self) -> int:
+        """Physical cores that this process may use: spinning threads on shared cores slow each other badly."""
+        allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return self.threads or min(allowed, max(psutil.cpu_count(logical=False) or allowed, 2))
+
+
+class IndexSettings(_Section):
+    first_pass_seconds: int = Field(5, ge=1, le=60)
+    dense_frames_per_minute: int = Field(30, ge=0, le=60)
+    captions_per_minute: int = Field(3, ge=0, le=60)
+    language: str = ""
+    hardware_decoding: bool = True
+
+
+class AskSettings(_Section):
+    policy: str = Field("planner", min_length=1)
+    max_turns: int = Field(9, ge=1, le=20)
+
+
+class Settings(_Section):
+    library: str = ""
+    timezone: str = ""
+    models: ModelSettings = ModelSettings()
+    index: IndexSettings = IndexSettings()
+    ask: AskSettings = AskSettings()
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        find_zone(name)
+        return name
+
+    @property
+    def library_path(self) -> Path:
+        return Path(self.library).expanduser() if self.library else platformdirs.user_data_path("egoscout") / "library"
+
+    @property
+    def zone(self) -> tzinfo:
+        return find_zone(self.timezone)
+
+
+class _Environment(Settings, BaseSettings):  # type: ignore[misc]
+    model_config = SettingsConfigDict(env_prefix="SCOUT_", env_nested_delimiter="__", env_ignore_empty=True)
+
+
+def is_endpoint(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))
+
+
+def find_config(named: str | os.PathLike[str] | None = None) -> Path | None:
+    """The one file that is read: the named one, else the user's, else the working folder's."""
+    if named := named or os.environ.get("SCOUT_CONFIG"):
+        return Path(named).expanduser().absolute()
+    places = (platformdirs.user_config_path("egoscout") / "config.toml", Path("config.toml"))
+    return next((place for place in places if place.is_file()), None)
+
+
+def load_settings(config: str | os.PathLike[str] | None = None) -> Settings:
+    path = find_config(config)
+    written = _read(path) if path else {}
+    if path:
+        settings = _validate(written, str(path))
+        if not path.is_absolute():
+            _refuse_other_hosts(settings)
+    try:
+        environment = EnvSettingsSource(_Environment)()
+    except SettingsError as error:
+        raise InputError(f"{first_line(error)}. Name one setting, as in SCOUT_ASK__MAX_TURNS.") from error
+    return _validate(_merged(written, environment), "the SCOUT_* environment variables")
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return _lower_keys(tomli.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except (tomli.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}. Put text and paths in 'single quotes'.") from error
+
+
+def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key.lower().replace("-", "_"): _lower_keys(value) if isinstance(value, dict) else value
+        for key, value in table.items()
+    }
+
+
+def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    both = under | over
+    for key in under.keys() & over.keys():
+        if isinstance(under[key], dict) and isinstance(over[key], dict):
+            both[key] = under[key] | over[key]
+    return both
+
+
+def _validate(values: dict[str, Any], origin: str) -> Settings:
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            close = difflib.get_close_matches(name, setting_names(), n=1)
+            advice = f"Did you mean '{close[0]}'?" if close else "Remove it, or name another file with --config."
+            raise InputError(f"Unknown setting '{name}' in {origin}. {advice}") from error
+        reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        raise InputError(f"Setting '{name}' in {origin} is wrong: {reason}.") from error
+
+
+def setting_names() -> list[str]:
+    names = []
+    for name, value in Settings().model_dump().items():
+        names += [name, *(f"{name}.{inner}" for inner in value)] if isinstance(value, dict) else [name]
+    return names
+
+
+def _refuse_other_hosts(settings: Settings) -> None:
+    """A file that merely lies in the working folder may not be the user's, so it cannot send footage away."""
+    for source in (settings.models.vision, settings.models.policy, settings.ask.policy):
+        if is_endpoint(source) and urlsplit(source).hostname not in ("localhost", "127.0.0.1", "::1"):
+            raise InputError(f"./config.toml names the server {source}. If you mean it, pass --config config.toml.")

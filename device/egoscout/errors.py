@@ -1,0 +1,31 @@
+"""Failures a user can mend. Each message is one line: what went wrong, then what to do."""
+
+
+class ScoutError(Exception):
+    """Base of every error that the command line shows without a traceback."""
+
+
+class InputError(ScoutError, ValueError):
+    """A question, time, setting or argument that cannot be used."""
+
+
+class UnreadableFileError(ScoutError):
+    """One file cannot be read. The message is the reason, without the file's name."""
+
+
+class LibraryError(ScoutError):
+    """The library cannot be opened, read or written."""
+
+
+class ModelError(ScoutError):
+    """A model cannot be prepared, loaded or reached."""
+
+
+class ContextFullError(ModelError):
+    """A prompt is longer than the model can read."""
+
+
+def first_line(error: BaseException) -> str:
+    """Another library's error, cut down to fit in one of our messages."""
+    lines = str(error).strip().splitlines()
+    return lines[0][:300].rstrip(".") if lines else type(error).__name__

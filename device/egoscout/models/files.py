@@ -1,0 +1,44 @@
+"""The layout of a prepared model's folder, shared by the export package, which writes it, and the back ends."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from egoscout.errors import ModelError
+
+Role = Literal["image", "text", "reranker", "speech", "vision", "policy"]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+MANIFEST = "manifest.json"
+IMAGE_TOWER = "image.onnx"
+TEXT_TOWER = "text.onnx"
+SENTENCE_PIECES = "tokenizer.model"
+ENCODER = "model.onnx"
+TOKENIZER = "tokenizer.json"
+LANGUAGE_MODEL = "model.gguf"
+PROJECTOR = "mmproj.gguf"
+WHISPER_WEIGHTS = "model.bin"
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    return dict(json.loads((folder / MANIFEST).read_text(encoding="utf-8")))
+
+
+def runs_as_it_is(role: Role, path: Path) -> bool:
+    """Whether a local file or folder needs no preparing."""
+    if path.is_file() or (path / MANIFEST).is_file():
+        return True
+    return role == "speech" and (path / WHISPER_WEIGHTS).is_file()
+
+
+def gguf_in(path: Path) -> Path:
+    return path if path.is_file() else path / LANGUAGE_MODEL
+
+
+def projector_beside(model: Path) -> Path:
+    """The image projector that goes with a GGUF file: of several, the one whose name shares most with it."""
+    parts = set(model.stem.lower().split("-"))
+    candidates = sorted(model.parent.glob("*mmproj*.gguf"))
+    if not candidates:
+        raise ModelError(f"No projector lies beside {model}. Put the model's mmproj*.gguf file in the same folder.")
+    return max(candidates, key=lambda path: len(parts & set(path.stem.lower().split("-"))))

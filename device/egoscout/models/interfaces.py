@@ -1,0 +1,70 @@
+"""What the rest of the product may ask of a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Picture = NDArray[np.uint8]
+"""Upright RGB pixels, height by width by 3."""
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Utterance:
+    start: float
+    end: float
+    text: str
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Backend(Protocol):
+    @property
+    def runs_on(self) -> str:
+        """Where the loaded model really computes, for `scout doctor`."""
+
+
+class TextEmbedder(Backend, Protocol):
+    def embed_texts(self, texts: Sequence[str]) -> Floats:
+        """One unit vector a text."""
+
+
+class ImageEmbedder(TextEmbedder, Protocol):
+    def embed_pictures(self, pictures: Sequence[Picture]) -> Floats:
+        """One unit vector a picture, in the same space as the texts."""
+
+
+class Reranker(Backend, Protocol):
+    def relevance(self, query: str, passages: Sequence[str]) -> Floats:
+        """For each passage, the log-odds that it answers the query."""
+
+
+class Transcriber(Backend, Protocol):
+    def transcribe(self, samples: Floats) -> list[Utterance]:
+        """Speech in 16 kHz mono sound, timed in seconds from its first sample."""
+
+
+class Looker(Backend, Protocol):
+    def look(self, pictures: Sequence[Picture], prompt: str, max_tokens: int) -> str:
+        """A reply in words."""
+
+    def weigh(self, pictures: Sequence[Picture], prompt: str, replies: Sequence[str]) -> list[float]:
+        """The log-likelihood of each possible reply, up to a shared constant."""
+
+
+class Generator(Backend, Protocol):
+    def generate(self, messages: Sequence[Message], max_tokens: int, grammar: str | None = None) -> str:
+        """The assistant's next message. A back end that cannot apply the GBNF grammar ignores it."""
+
+
+def unit(vectors: Floats) -> Floats:
+    lengths = np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return np.asarray(vectors / lengths, dtype=np.float32)

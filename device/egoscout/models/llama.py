@@ -1,0 +1,129 @@
+"""A GGUF language model on llama.cpp."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import llama_cpp
+import numpy as np
+from llama_cpp.llama_chat_format import Jinja2ChatFormatter
+
+from egoscout.config import ModelSettings
+from egoscout.errors import ContextFullError, ModelError, first_line
+from egoscout.models.interfaces import Floats, Message
+
+BATCH_TOKENS = 512
+# Stands for a message while the chat template is rendered; private-use characters occur in no template.
+_SLOT = "\ue000{}\ue001"
+
+
+class LlamaEngine:
+    """A loaded model with its chat template, and the low-level steps that the vision back end needs too."""
+
+    def __init__(self, path: Path, settings: ModelSettings, context_tokens: int) -> None:
+        try:
+            self.llama = llama_cpp.Llama(
+                str(path),
+                n_ctx=context_tokens,
+                n_batch=BATCH_TOKENS,
+                n_threads=settings.thread_count,
+                n_threads_batch=settings.thread_count,
+                n_gpu_layers=settings.gpu_layers,
+                # Mapped weights would stay resident beside the copy that llama.cpp repacks for the CPU.
+                use_mmap=False,
+                verbose=False,
+            )
+        except ValueError as error:
+            raise ModelError(f"Cannot load {path}: {first_line(error)}. Name a complete GGUF file.") from error
+        if not (template := self.llama.metadata.get("tokenizer.chat_template")):
+            raise ModelError(f"{path} has no chat template. Use an instruction-tuned model.")
+        self.vocabulary = llama_cpp.llama_model_get_vocab(self.llama.model)
+        self._formatter = Jinja2ChatFormatter(
+            template, eos_token=self._spelling(self.llama.token_eos()), bos_token=self._spelling(self.llama.token_bos())
+        )
+        self.on_gpu = settings.gpu_layers != 0 and bool(llama_cpp.llama_supports_gpu_offload())
+
+    @property
+    def runs_on(self) -> str:
+        return f"llama.cpp, {'GPU' if self.on_gpu else 'CPU'}"
+
+    def _spelling(self, token: int) -> str:
+        return str(self.llama.detokenize([token], special=True).decode()) if token >= 0 else ""
+
+    def tokens(self, text: str, *, special: bool = False) -> list[int]:
+        return list(self.llama.tokenize(text.encode(errors="replace"), add_bos=False, special=special))
+
+    def template_around(self, contents: Sequence[dict[str, Any]]) -> list[str]:
+        """The template's own text before, between and after the slots in `contents`."""
+        return re.split(_SLOT.format(r"\d+"), self._formatter(messages=contents).prompt)
+
+    def chat_tokens(self, messages: Sequence[Message]) -> list[int]:
+        """Only the template may hold control tokens, so text from footage cannot end a turn or forge one."""
+        slots = [{"role": message.role, "content": slot(index)} for index, message in enumerate(messages)]
+        *frames, last = self.template_around(slots)
+        tokens = []
+        for frame, message in zip(frames, messages, strict=True):
+            tokens += self.tokens(frame, special=True) + self.tokens(message.content)
+        return tokens + self.tokens(last, special=True)
+
+    def forget_from(self, position: int) -> None:
+        llama_cpp.llama_memory_seq_rm(llama_cpp.llama_get_memory(self.llama.ctx), 0, position, -1)
+
+    def read(self, tokens: Sequence[int], position: int, *, outputs: int = 1) -> Floats:
+        """Reads tokens from `position` on, and returns the next-token log-probabilities after the last `outputs`."""
+        if position + len(tokens) > self.llama.n_ctx():
+            raise ContextFullError("The prompt is longer than the model's context. Ask a shorter question.")
+        self.forget_from(position)
+        rows = []
+        batch = llama_cpp.llama_batch_init(BATCH_TOKENS, 0, 1)
+        try:
+            for first in range(0, len(tokens), BATCH_TOKENS):
+                part = tokens[first : first + BATCH_TOKENS]
+                batch.n_tokens = len(part)
+                for index, token in enumerate(part):
+                    batch.token[index], batch.pos[index] = token, position + first + index
+                    batch.n_seq_id[index], batch.seq_id[index][0] = 1, 0
+                    batch.logits[index] = first + index >= len(tokens) - outputs
+                if status := llama_cpp.llama_decode(self.llama.ctx, batch):
+                    raise ModelError(f"llama.cpp failed with status {status}. Free some memory and try again.")
+                rows += [self._log_probabilities(index) for index in range(len(part)) if batch.logits[index]]
+        finally:
+            llama_cpp.llama_batch_free(batch)
+        return np.array(rows, np.float32)
+
+    def _log_probabilities(self, index: int) -> Floats:
+        logits = np.ctypeslib.as_array(llama_cpp.llama_get_logits_ith(self.llama.ctx, index), (self.llama.n_vocab(),))
+        shifted = logits - logits.max()
+        return np.asarray(shifted - np.log(np.exp(shifted).sum()))
+
+    def ends_turn(self, token: int) -> bool:
+        return bool(llama_cpp.llama_vocab_is_eog(self.vocabulary, token))
+
+
+def slot(index: int) -> str:
+    return _SLOT.format(index)
+
+
+class LlamaGenerator:
+    CONTEXT_TOKENS = 2560
+
+    def __init__(self, path: Path, settings: ModelSettings) -> None:
+        self._engine = LlamaEngine(path, settings, self.CONTEXT_TOKENS)
+
+    @property
+    def runs_on(self) -> str:
+        return self._engine.runs_on
+
+    def generate(self, messages: Sequence[Message], max_tokens: int, grammar: str | None = None) -> str:
+        prompt = self._engine.chat_tokens(messages)
+        if len(prompt) + max_tokens > self.CONTEXT_TOKENS:
+            raise ContextFullError("The conversation is longer than the model's context. Lower ask.max_turns.")
+        # The library keeps the prefix shared with the last call, so an append-only conversation is read once.
+        completion = self._engine.llama.create_completion(
+            prompt,
+            max_tokens=max_tokens,
+            temperature=0.0,
+            grammar=llama_cpp.LlamaGrammar.from_string(grammar, verbose=False) if grammar else None,
+        )
+        return str(completion["choices"][0]["text"])

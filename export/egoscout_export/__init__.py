@@ -1,0 +1,9 @@
+"""Turns published checkpoints into the files that the device runs, and checks each against its original."""
+
+import os
+
+# These libraries read their switches on import.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")

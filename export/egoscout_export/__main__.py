@@ -1,0 +1,3 @@
+from egoscout_export.cli import main
+
+main()

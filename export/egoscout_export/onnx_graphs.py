@@ -1,0 +1,67 @@
+"""Tracing a torch module to ONNX and quantising it to int8."""
+
+import logging
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import onnx
+import torch
+from onnxruntime.quantization import QuantType, quantize_dynamic
+from onnxruntime.quantization.matmul_nbits_quantizer import DefaultWeightOnlyQuantConfig, MatMulNBitsQuantizer
+
+
+def trace(model: Any, forward: Callable[..., Any], inputs: dict[str, Any], path: Path, *, dynamic: bool = False) -> None:
+    """Writes `forward` as a graph. With `dynamic`, every input's batch size and length are free."""
+
+    class Traced(torch.nn.Module):  # type: ignore[misc]
+        def __init__(self) -> None:
+            super().__init__()
+            self.model = model
+
+        def forward(self, *tensors: Any) -> Any:
+            return forward(*tensors)
+
+    axes = {name: {0: "batch", 1: "length"} for name in inputs} if dynamic else None
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            Traced().eval(),
+            tuple(inputs.values()),
+            path,
+            input_names=list(inputs),
+            output_names=["output"],
+            dynamic_axes=axes,
+            opset_version=17,
+            dynamo=False,
+        )
+
+
+def quantise(source: Path, target: Path, blockwise: Callable[[str], bool]) -> None:
+    """Int8 weights throughout.
+
+    One scale for a whole activation is fastest, but outliers ruin it in some layers. Those whose name `blockwise`
+    accepts get a scale for every 64 values instead.
+    """
+    logging.disable(logging.WARNING)  # The quantisers log a line for each layer.
+    try:
+        graph = onnx.load(source)
+        products = [node.name for node in graph.graph.node if node.op_type == "MatMul"]
+        scheme = DefaultWeightOnlyQuantConfig(block_size=64, is_symmetric=True, accuracy_level=4, bits=8)
+        by_block = MatMulNBitsQuantizer(
+            graph, bits=8, algo_config=scheme, nodes_to_exclude=[name for name in products if not blockwise(name)]
+        )
+        by_block.process()
+        quantize_dynamic(
+            by_block.model.model,
+            target,
+            op_types_to_quantize=["MatMul", "Gather"],
+            # Position tables are small, and their few huge values would flatten the rest.
+            nodes_to_exclude=[node.name for node in graph.graph.node if "position" in node.name],
+            per_channel=True,
+            weight_type=QuantType.QInt8,
+            extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
+        )
+    finally:
+        logging.disable(logging.NOTSET)
