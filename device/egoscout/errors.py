@@ -13,6 +13,10 @@ class UnreadableFileError(ScoutError):
     """One file cannot be read. The message is the reason, without the file's name."""
 
 
+class NotARecordingError(UnreadableFileError):
+    """An undamaged file of a kind that holds nothing to remember."""
+
+
 class LibraryError(ScoutError):
     """The library cannot be opened, read or written."""
 

@@ -20,6 +20,7 @@ def command() -> None:
 @click.argument("role", type=click.Choice(ROLES))
 @click.argument("model")
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to create.")
+@click.option("--reason-on-stdout", is_flag=True, hidden=True, expose_value=False)
 def prepare_role(role: Role, model: str, out: Path) -> None:
     """Make MODEL, a folder or a Hub id, ready to serve in ROLE."""
     from egoscout_export.prepare import prepare
@@ -43,8 +44,12 @@ def main() -> None:
     logging.getLogger("egoscout_export").setLevel(logging.INFO)
     try:
         command()
-    except ScoutError as error:
-        sys.exit(f"Error: {error}")
     except Exception as error:
         # Converters raise all kinds of error for a damaged or unusual checkpoint, or a full disk.
-        sys.exit(f"Error: The export failed: {first_line(error)}. Check the model's files and the free disk space.")
+        unforeseen = f"The export failed: {first_line(error)}. Check the model's files and the free disk space."
+        reason = str(error) if isinstance(error, ScoutError) else unforeseen
+        if "--reason-on-stdout" not in sys.argv:
+            sys.exit(f"Error: {reason}")
+        # `scout` leaves standard error to the progress bars, and raises this line as its own error.
+        click.echo(reason)
+        sys.exit(1)

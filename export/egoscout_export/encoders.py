@@ -37,14 +37,16 @@ def convert(folder: Path, out: Path, *, reranker: bool) -> dict[str, Any]:
         graph.rename(exact)
     else:
         expected = _trace(Checkpoint(folder), exact, reranker, layout["pooling"])
-    onnx_graphs.quantise(exact, graph, lambda name: True)
-    exact.unlink()
 
-    found = _outputs(out, reranker)
-    if reranker:
-        checks = probes.require("score correlation", float(np.corrcoef(found, expected)[0, 1]), LEAST_AGREEMENT)
-    else:
-        checks = probes.require("cosine", probes.mean_cosine(found, expected), LEAST_AGREEMENT)
+    def attempt(blockwise: str) -> dict[str, float]:
+        onnx_graphs.quantise(exact, graph, blockwise)
+        found = _outputs(out, reranker)
+        if reranker:
+            return probes.require("score correlation", float(np.corrcoef(found, expected)[0, 1]), LEAST_AGREEMENT)
+        return probes.require("cosine", probes.mean_cosine(found, expected), LEAST_AGREEMENT)
+
+    checks = probes.first_that_agrees((onnx_graphs.NO_LAYER, r"\d/output", onnx_graphs.EVERY_LAYER), attempt)
+    exact.unlink()
     return layout | {"checks": checks}
 
 

@@ -1,6 +1,7 @@
 """Tracing a torch module to ONNX and quantising it to int8."""
 
 import logging
+import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +11,8 @@ import onnx
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.quantization.matmul_nbits_quantizer import DefaultWeightOnlyQuantConfig, MatMulNBitsQuantizer
+
+EVERY_LAYER, NO_LAYER = "", "(?!)"
 
 
 def trace(model: Any, forward: Callable[..., Any], inputs: dict[str, Any], path: Path, *, dynamic: bool = False) -> None:
@@ -38,11 +41,11 @@ def trace(model: Any, forward: Callable[..., Any], inputs: dict[str, Any], path:
         )
 
 
-def quantise(source: Path, target: Path, blockwise: Callable[[str], bool]) -> None:
+def quantise(source: Path, target: Path, blockwise: str) -> None:
     """Int8 weights throughout.
 
-    One scale for a whole activation is fastest, but outliers ruin it in some layers. Those whose name `blockwise`
-    accepts get a scale for every 64 values instead.
+    One scale for a whole activation is fastest, but outliers ruin it in some layers. Those whose name matches the
+    pattern `blockwise` get a scale for every 64 values instead.
     """
     logging.disable(logging.WARNING)  # The quantisers log a line for each layer.
     try:
@@ -50,7 +53,7 @@ def quantise(source: Path, target: Path, blockwise: Callable[[str], bool]) -> No
         products = [node.name for node in graph.graph.node if node.op_type == "MatMul"]
         scheme = DefaultWeightOnlyQuantConfig(block_size=64, is_symmetric=True, accuracy_level=4, bits=8)
         by_block = MatMulNBitsQuantizer(
-            graph, bits=8, algo_config=scheme, nodes_to_exclude=[name for name in products if not blockwise(name)]
+            graph, bits=8, algo_config=scheme, nodes_to_exclude=[name for name in products if not re.search(blockwise, name)]
         )
         by_block.process()
         quantize_dynamic(

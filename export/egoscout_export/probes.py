@@ -1,10 +1,16 @@
 """Inputs on which an exported model must agree with its original, and the rule that fails it."""
 
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from egoscout.errors import ModelError
 from egoscout.models.interfaces import Floats, Picture, unit
+
+Scheme = TypeVar("Scheme")
 
 TEXTS = (
     "Where did I leave my keys?",
@@ -36,10 +42,22 @@ def mean_cosine(first: Floats, second: Floats) -> float:
     return float((unit(first) * unit(second)).sum(axis=-1).mean())
 
 
+class DisagreementError(ModelError):
+    """A converted model is too far from its original."""
+
+
+def first_that_agrees(schemes: Sequence[Scheme], attempt: Callable[[Scheme], dict[str, float]]) -> dict[str, float]:
+    """Tries ways to quantise from the fastest on. What is accurate enough depends on the model and the processor."""
+    for scheme in schemes[:-1]:
+        with suppress(DisagreementError):
+            return attempt(scheme)
+    return attempt(schemes[-1])
+
+
 def require(name: str, value: float, least: float) -> dict[str, float]:
     """The check's entry for the manifest. A model that fails is never installed."""
     if not value >= least:
-        raise ModelError(
+        raise DisagreementError(
             f"The converted model disagrees with its original ({name} {value:.3f}, below {least}), "
             "so it was not installed. Choose another model, or name a ready-made file."
         )

@@ -2,16 +2,17 @@
 
 import json
 import shutil
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
 
 from egoscout.config import ModelSettings
 from egoscout.errors import ModelError
 from egoscout.models import files
+from egoscout.models.interfaces import Floats
 from egoscout.models.onnx import SiglipEmbedder
 from egoscout_export import onnx_graphs, probes
 from egoscout_export.checkpoint import Checkpoint
@@ -32,23 +33,42 @@ def convert(checkpoint: Checkpoint, out: Path) -> dict[str, Any]:
     tokens = tokenizer(lowered, padding="max_length", max_length=length, return_tensors="pt").input_ids
     pixels = processor(images=probes.pictures(), return_tensors="pt").pixel_values
 
-    of_pictures = _export(model.vision_model, "pixels", pixels, out / files.IMAGE_TOWER, ("mlp", "head"))
-    of_texts = _export(model.text_model, "tokens", tokens, out / files.TEXT_TOWER, ("",))
-
     layout = {"image_size": pixels.shape[-1], "text_length": length, "pad_token": tokenizer.pad_token_id}
     (out / files.MANIFEST).write_text(json.dumps(layout), encoding="utf-8")
-    exported = SiglipEmbedder(out, ModelSettings(provider="cpu"))
-    image_cosine = probes.mean_cosine(exported.embed_pictures(probes.pictures()), of_pictures)
-    text_cosine = probes.mean_cosine(exported.embed_texts(probes.TEXTS), of_texts)
-    checks = probes.require("image cosine", image_cosine, LEAST_COSINE)
-    return layout | {"checks": checks | probes.require("text cosine", text_cosine, LEAST_COSINE)}
+
+    def exported() -> SiglipEmbedder:
+        return SiglipEmbedder(out, ModelSettings(provider="cpu"))
+
+    checks = _export(
+        model.vision_model,
+        {"pixels": pixels},
+        out / files.IMAGE_TOWER,
+        ("mlp|head", onnx_graphs.EVERY_LAYER),
+        lambda: exported().embed_pictures(probes.pictures()),
+    )
+    checks |= _export(
+        model.text_model,
+        {"tokens": tokens},
+        out / files.TEXT_TOWER,
+        (onnx_graphs.EVERY_LAYER,),
+        lambda: exported().embed_texts(probes.TEXTS),
+    )
+    return layout | {"checks": checks}
 
 
-def _export(tower: Any, input_name: str, inputs: Any, target: Path, blockwise: tuple[str, ...]) -> Any:
-    """Writes one tower, and returns the original's vectors for `inputs`."""
+def _export(
+    tower: Any, inputs: dict[str, Any], target: Path, schemes: Sequence[str], embed: Callable[[], Floats]
+) -> dict[str, float]:
     exact = target.with_suffix(".fp32.onnx")
-    onnx_graphs.trace(tower, lambda batch: tower(batch).pooler_output, {input_name: inputs[:1]}, exact)
-    onnx_graphs.quantise(exact, target, lambda name: any(part in name for part in blockwise))
-    exact.unlink()
+    first = {name: batch[:1] for name, batch in inputs.items()}
+    onnx_graphs.trace(tower, lambda batch: tower(batch).pooler_output, first, exact)
     with torch.no_grad():
-        return np.asarray(tower(inputs).pooler_output.numpy())
+        expected = tower(*inputs.values()).pooler_output.numpy()
+
+    def attempt(blockwise: str) -> dict[str, float]:
+        onnx_graphs.quantise(exact, target, blockwise)
+        return probes.require(f"{target.stem} cosine", probes.mean_cosine(embed(), expected), LEAST_COSINE)
+
+    checks = probes.first_that_agrees(schemes, attempt)
+    exact.unlink()
+    return checks

@@ -1,0 +1,179 @@
+"""The passes over a recording. Each yields small units of work, which the indexer commits one at a time."""
+
+import logging
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from egoscout.config import Settings
+from egoscout.ingest.selection import changed_frames, distinct_scenes
+from egoscout.media import pictures
+from egoscout.media.audio import read_sound
+from egoscout.media.timeline import read_subtitles, read_timeline
+from egoscout.media.video import Frame, frames_at, sample_frames
+from egoscout.models.files import Role
+from egoscout.models.roles import Models
+from egoscout.store.library import Library
+from egoscout.store.recordings import PassPlan, StoredRecording
+from egoscout.store.vectors import TimedVectors, image_space
+from egoscout.time import Span
+
+log = logging.getLogger(__name__)
+
+UNIT_SECONDS = 60
+SPEECH_UNIT_SECONDS = 300
+SPEECH_OVERLAP_SECONDS = 20
+TEXT_UNIT_SECONDS = 1800
+EMBEDDING_SIDE = 384
+CAPTION_SIDE = 512
+CAPTION_PROMPT = "Describe this image in one sentence."
+CAPTION_TOKENS = 40
+
+
+@dataclass(frozen=True)
+class Unit:
+    """Finished computing that waits to be stored, so that no transaction is open while a model runs."""
+
+    done_until: float
+    store: Callable[[], None]
+
+
+@dataclass(frozen=True)
+class Pass:
+    name: str
+    label: str
+    is_first: bool
+    role: Role | None
+    options: str
+    applies_to: Callable[[StoredRecording], bool]
+    run: Callable[[StoredRecording, Path, float], Iterator[Unit]]
+
+
+class Passes:
+    def __init__(self, library: Library, models: Models, settings: Settings) -> None:
+        self._library, self._models, self._zone, self._settings = library, models, settings.zone, settings.index
+        every, dense = self._settings.first_pass_seconds, self._settings.dense_frames_per_minute
+        captions, language = self._settings.captions_per_minute, self._settings.language
+        self.in_order = (
+            Pass("text", "Text", True, None, "", lambda r: r.kind in ("timeline", "subtitles"), self._text),
+            Pass("frames", "Frames", True, "image", str(every), lambda r: r.has_pictures, self._frames),
+            Pass("speech", "Speech", True, "speech", language, lambda r: r.has_sound, self._speech),
+            Pass("dense", "Denser frames", False, "image", str(dense), lambda r: dense > 0 and r.kind == "video", self._dense),
+            Pass("captions", "Captions", False, "vision", str(captions), lambda r: captions > 0 and r.has_pictures, self._captions),
+        )
+
+    def plan(self, recording: StoredRecording) -> list[PassPlan]:
+        return [
+            PassPlan(each.name, each.is_first, self._models.identity(each.role) if each.role else "", each.options)
+            for each in self.in_order
+            if each.applies_to(recording)
+        ]
+
+    def _text(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
+        lines = read_timeline(path, self._zone)[0] if recording.kind == "timeline" else read_subtitles(path)
+        zero = lines[0].start if recording.kind == "timeline" else 0
+        rows = [(line.start - zero, line.end - zero, line.kind, line.text, line.speaker) for line in lines]
+        for index, group in groupby(rows, lambda row: row[0] // TEXT_UNIT_SECONDS):
+            span = Span(index * TEXT_UNIT_SECONDS, (index + 1) * TEXT_UNIT_SECONDS)
+            if span.end > resume:
+                store = partial(self._library.texts.replace, recording.id, span, ("caption", "speech"), list(group), None)
+                # A line may start at the recording's very end, so only the closing unit finishes the pass.
+                yield Unit(min(span.end, math.nextafter(recording.duration, -1)), store)
+        yield Unit(recording.duration, lambda: None)
+
+    def _frames(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
+        every = self._settings.first_pass_seconds
+        for span in _units(recording, resume, every * math.ceil(UNIT_SECONDS / every)):
+            frames = self._sample(recording, path, span, every)
+            if not frames and span.length > 2 * every:
+                log.warning("%s has no picture from %.0f s to %.0f s. It may be cut short.", path, span.start, span.end)
+            frames = [frame for frame in frames if not pictures.is_blank(frame.picture)]
+            yield self._embedded(recording, span, frames, {f.offset: pictures.thumbnail(f.picture) for f in frames})
+
+    def _dense(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
+        gap = 60 / self._settings.dense_frames_per_minute
+        for span in _units(recording, resume, UNIT_SECONDS):
+            stored = self._stored_frames(recording, span).starts - recording.start
+            candidates = self._sample(recording, path, span, max(gap / 2, 1))
+            yield self._embedded(recording, span, changed_frames(candidates, stored.tolist(), gap), {})
+
+    def _captions(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
+        for span in _units(recording, resume, UNIT_SECONDS):
+            budget = max(1, round(self._settings.captions_per_minute * span.length / 60))
+            stored = self._stored_frames(recording, Span(span.start - UNIT_SECONDS, span.end))
+            offsets = stored.starts - recording.start
+            earlier = self._library.texts.within(Span(span.start - UNIT_SECONDS, span.start - 1e-3).shifted(recording.start))
+            described = [line.start for line in earlier if line.kind == "scene" and line.recording_id == recording.id]
+            covered = stored.vectors[[any(abs(start - at) < 1e-3 for at in described) for start in stored.starts]]
+            own = offsets >= span.start - 1e-4
+            chosen = offsets[own][distinct_scenes(stored.vectors[own], covered, budget)].tolist()
+            rows = []
+            for frame in self._exact(recording, path, chosen):
+                if text := self._models.vision.look([frame.picture], CAPTION_PROMPT, CAPTION_TOKENS):
+                    rows.append((frame.offset, frame.offset, "scene", " ".join(text.split()), None))
+            replaced = Span(span.start, max(span.end, 1))
+            model = self._models.identity("vision")
+            yield Unit(span.end, partial(self._library.texts.replace, recording.id, replaced, ("scene",), rows, model))
+
+    def _speech(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
+        start = resume
+        while start < recording.duration:
+            # Listening past the unit's end keeps its last sentence whole; the next unit starts after that sentence.
+            heard_until = min(start + SPEECH_UNIT_SECONDS + SPEECH_OVERLAP_SECONDS, recording.duration)
+            cut = heard_until if heard_until == recording.duration else start + SPEECH_UNIT_SECONDS
+            sound = read_sound(path, start, heard_until)
+            heard = self._models.speech.transcribe(sound) if sound.any() else []
+            rows = [
+                (start + said.start, min(start + said.end, recording.duration), "speech", said.text, None)
+                for said in heard
+                if start + said.start < cut
+            ]
+            span = Span(start, max([cut, *(row[1] for row in rows)]))
+            model = self._models.identity("speech")
+            yield Unit(span.end, partial(self._library.texts.replace, recording.id, span, ("speech",), rows, model))
+            start = span.end
+
+    def _sample(self, recording: StoredRecording, path: Path, span: Span, every: float) -> list[Frame]:
+        if recording.kind == "photo":
+            return [Frame(0.0, pictures.read_photo(path, EMBEDDING_SIDE))]
+        hardware = self._settings.hardware_decoding
+        return list(sample_frames(path, span.start, span.end, every, longest_side=EMBEDDING_SIDE, hardware=hardware))
+
+    def _exact(self, recording: StoredRecording, path: Path, offsets: Sequence[float]) -> list[Frame]:
+        if recording.kind == "photo":
+            return [Frame(0.0, pictures.read_photo(path, CAPTION_SIDE)) for _ in offsets]
+        hardware = self._settings.hardware_decoding
+        return frames_at(path, offsets, longest_side=CAPTION_SIDE, hardware=hardware) if offsets else []
+
+    def _stored_frames(self, recording: StoredRecording, offsets: Span) -> TimedVectors:
+        """This recording's frame vectors from the span's start up to, but not at, its end."""
+        span = Span(offsets.start, max(offsets.end - 1e-3, 0)).shifted(recording.start)
+        found = self._library.vectors.within(image_space(self._models.identity("image")), span)
+        own = found.recording_ids == recording.id
+        return TimedVectors(found.recording_ids[own], found.starts[own], found.ends[own], found.vectors[own])
+
+    def _embedded(
+        self, recording: StoredRecording, span: Span, frames: Sequence[Frame], thumbnails: dict[float, bytes]
+    ) -> Unit:
+        if not frames:
+            return Unit(span.end, lambda: None)
+        vectors = self._models.image.embed_pictures([frame.picture for frame in frames])
+        offsets, space = np.array([frame.offset for frame in frames]), image_space(self._models.identity("image"))
+
+        def store() -> None:
+            self._library.vectors.add(recording.id, space, offsets, offsets, vectors)
+            self._library.thumbnails.add(recording.id, thumbnails)
+
+        return Unit(span.end, store)
+
+
+def _units(recording: StoredRecording, resume: float, seconds: float) -> Iterator[Span]:
+    """At least one span, so that a photo gets its turn."""
+    for index in range(max(1, math.ceil((recording.duration - resume) / seconds))):
+        start = resume + index * seconds
+        yield Span(start, min(start + seconds, recording.duration))

@@ -1,0 +1,1 @@
+"""Reading recordings. Originals are only ever opened for reading."""

@@ -1,0 +1,85 @@
+"""Judging, shrinking and storing single pictures."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from egoscout.errors import UnreadableFileError, first_line
+from egoscout.models.interfaces import Floats, Picture
+
+THUMBNAIL_SIDE = 320
+_PQ, _HLG = 16, 18  # Transfer functions, as ITU-T H.273 numbers them.
+_BT2020_TO_BT709 = np.array(
+    [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], np.float32
+)
+
+
+def _grey(picture: Picture, side: int) -> Floats:
+    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    return np.asarray(cv2.resize(grey, (side, side), interpolation=cv2.INTER_AREA), np.float32)
+
+
+def is_blank(picture: Picture) -> bool:
+    """A covered lens or an unlit room: too dark or too even to show anything."""
+    grey = _grey(picture, 64)
+    return bool(grey.max() < 24 or grey.std() < 1)
+
+
+def sharpness(picture: Picture) -> float:
+    """Edge strength. It depends on the scene, so it compares only frames close in time."""
+    return float(cv2.Laplacian(_grey(picture, 224), cv2.CV_32F).std())
+
+
+def change(first: Picture, second: Picture) -> float:
+    """The share of the view that differs, ignoring a change of exposure."""
+    before, after = _grey(first, 24), _grey(second, 24)
+    return float((np.abs((before - before.mean()) - (after - after.mean())) > 16).mean())
+
+
+def thumbnail(picture: Picture) -> bytes:
+    small = Image.fromarray(picture)
+    small.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+    encoded = io.BytesIO()
+    small.save(encoded, "WEBP", quality=60, method=1)
+    return encoded.getvalue()
+
+
+def from_thumbnail(encoded: bytes) -> Picture:
+    return np.asarray(Image.open(io.BytesIO(encoded)).convert("RGB"))
+
+
+@contextmanager
+def open_photo(path: Path) -> Iterator[Image.Image]:
+    try:
+        with Image.open(path, formats=["JPEG", "PNG", "WEBP"]) as photo:
+            yield photo
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        reason = first_line(error).replace(repr(str(path)), "").strip()
+        raise UnreadableFileError(f"it is not a readable photo ({reason}). Save it as JPEG") from error
+
+
+def read_photo(path: Path, longest_side: int) -> Picture:
+    with open_photo(path) as photo:
+        photo.thumbnail((longest_side, longest_side))
+        return np.asarray(ImageOps.exif_transpose(photo).convert("RGB"))
+
+
+def tone_map(picture: Picture, transfer: int) -> Picture:
+    """Brings HDR down to ordinary range and colours, without which it looks washed out."""
+    if transfer not in (_PQ, _HLG):
+        return picture
+    signal = np.linspace(0, 1, 256, dtype=np.float32)
+    if transfer == _PQ:
+        root = signal ** (1 / 78.84375)
+        nits = 10000 * (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** (1 / 0.1593017578125)
+    else:
+        scene = np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12)
+        nits = 1000 * scene**1.2
+    # 203 nits is HDR's reference white (ITU-R BT.2408); brighter light is compressed.
+    light = np.maximum(np.asarray(nits / 203, np.float32)[picture] @ _BT2020_TO_BT709.T, 0)
+    return np.asarray(255 * (1 - np.exp(-1.5 * light)) ** (1 / 2.2), np.uint8)

@@ -1,0 +1,117 @@
+"""Timed text: .jsonl timelines, and SRT or WebVTT subtitles."""
+
+import html
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import tzinfo
+from pathlib import Path
+from typing import Any
+
+from egoscout.errors import InputError, NotARecordingError, UnreadableFileError
+from egoscout.time import offset_of, parse_time
+
+MAX_LINE_CHARACTERS = 100_000
+KINDS = ("caption", "speech")
+
+_CLOCK = r"(?:(\d{1,3}):)?(\d{1,2}):(\d{1,2})(?:[.,:](\d{1,3}))?"
+_CUE = re.compile(rf"\s*{_CLOCK}\s*-+>\s*{_CLOCK}")
+_TELEMETRY = re.compile(r"(?i)\[(iso|shutter|latitude) ?:|\b(GPS|HOME) ?\(-?\d|SrtCnt|FrameCnt")
+
+
+@dataclass(frozen=True)
+class Line:
+    """Something said or described. Times count from the epoch in a timeline, else from the recording's start."""
+
+    start: float
+    end: float
+    kind: str
+    text: str
+    speaker: str | None = None
+
+
+def _numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
+                if len(line) > MAX_LINE_CHARACTERS:
+                    raise UnreadableFileError(f"line {number} is over {MAX_LINE_CHARACTERS:,} characters. Split it")
+                yield number, line.strip()
+    except UnicodeDecodeError as error:
+        raise UnreadableFileError("it is not UTF-8 text. Save it as UTF-8") from error
+    except OSError as error:
+        raise UnreadableFileError(f"it cannot be opened ({error.strerror}). Check the path") from error
+
+
+def json_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each line's object, with its keys in lower case."""
+    for number, line in _numbered_lines(path):
+        if not line:
+            continue
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise UnreadableFileError(f"line {number} is not a JSON object. Write one whole object on each line")
+        yield number, {key.strip().lower(): value for key, value in record.items()}
+
+
+def read_timeline(path: Path, zone: tzinfo) -> tuple[list[Line], int]:
+    """The lines in order of time, and the first one's offset from UTC."""
+    lines, utc_offset = [], None
+    for number, record in json_records(path):
+        try:
+            if missing := [key for key in ("start", "text") if key not in record]:
+                raise InputError(f"It has no '{missing[0]}'. Each line needs start, end, kind and text.")
+            start = parse_time(str(record["start"]).strip(), zone)
+            end = parse_time(str(record["end"]).strip(), zone) if record.get("end") else start
+            if end.timestamp() < start.timestamp():
+                raise InputError("It ends before it starts. Correct one of its times.")
+            if (kind := str(record.get("kind") or "caption").strip().lower()) not in KINDS:
+                raise InputError(f"Its kind is '{kind[:40]}'. Use 'caption' or 'speech'.")
+        except InputError as error:
+            raise UnreadableFileError(f"line {number}: {str(error).rstrip('.')}") from error
+        if text := _plain(record["text"]):
+            utc_offset = offset_of(start) if utc_offset is None else utc_offset
+            lines.append(Line(start.timestamp(), end.timestamp(), kind, text, _plain(record.get("speaker")) or None))
+    if utc_offset is None:
+        raise UnreadableFileError("it holds no text. Add lines with start, end, kind and text")
+    return sorted(lines, key=lambda line: line.start), utc_offset
+
+
+def read_subtitles(path: Path) -> list[Line]:
+    cues: list[tuple[float, float, list[str]]] = []
+    in_cue = False
+    for _, line in _numbered_lines(path):
+        if timing := _CUE.match(line):
+            if cues and in_cue and cues[-1][2] and cues[-1][2][-1].isdigit():
+                cues[-1][2].pop()  # With no blank line between cues, the next one's number ran on.
+            cues.append((_seconds(timing.groups()[:4]), _seconds(timing.groups()[4:]), []))
+            in_cue = True
+        elif in_cue and line:
+            cues[-1][2].append(line)
+        elif in_cue:
+            in_cue = not cues[-1][2]
+    if not cues:
+        raise UnreadableFileError("it holds no subtitles. Save it as SRT or WebVTT")
+    if _TELEMETRY.search(" ".join(cues[0][2])):
+        raise NotARecordingError("it holds a drone's flight data, not speech")
+    lines = []
+    for start, end, parts in sorted(cues):
+        marked = " ".join(parts)
+        voice = re.search(r"<v(?:\.\S+)? ([^<>]+)>", marked)
+        if text := _plain(html.unescape(re.sub(r"</?[A-Za-z\d][^<>]*>|\{\\[^{}]*\}", "", marked))):
+            lines.append(Line(start, max(start, end), "speech", text, voice[1] if voice else None))
+    return lines
+
+
+def _seconds(clock: tuple[str | None, ...]) -> float:
+    hours, minutes, seconds, fraction = clock
+    return int(hours or 0) * 3600 + int(minutes or 0) * 60 + float(f"{seconds}.{fraction or 0}")
+
+
+def _plain(value: object) -> str:
+    """One line of storable text: JSON can spell half a surrogate pair, which UTF-8 cannot."""
+    return "" if value is None else " ".join(str(value).encode(errors="replace").decode().replace("\0", " ").split())

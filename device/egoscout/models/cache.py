@@ -1,0 +1,67 @@
+"""Where each role's model lies on disk. This is the one place that starts the export package."""
+
+import hashlib
+import logging
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from egoscout.config import is_endpoint
+from egoscout.errors import ModelError
+from egoscout.models import files
+from egoscout.models.files import Role
+
+log = logging.getLogger(__name__)
+
+_WEIGHT_SUFFIXES = (".gguf", ".onnx", ".bin", ".safetensors")
+_SAMPLES = 16
+
+
+def identity(source: str) -> str:
+    """The name stored with all that a model makes. A local model is known by its content, so it may move."""
+    if is_endpoint(source):
+        return re.sub(r"//[^/]*@", "//", source)
+    path = Path(source).expanduser()
+    if not path.exists():
+        return source
+    if (path / files.MANIFEST).is_file() and not Path(origin := files.read_manifest(path)["source"]).is_absolute():
+        return str(origin)
+    digest = hashlib.sha256()
+    for weights in [path] if path.is_file() else sorted(p for p in path.iterdir() if p.suffix in _WEIGHT_SUFFIXES):
+        with weights.open("rb") as file:
+            for sample in range(_SAMPLES):
+                file.seek(weights.stat().st_size * sample // _SAMPLES)
+                digest.update(file.read(4096))
+    return f"{path.name}@{digest.hexdigest()[:12]}"
+
+
+def location(role: Role, source: str, cache: Path) -> Path:
+    path = Path(source).expanduser()
+    if path.exists() and files.runs_as_it_is(role, path):
+        if path.is_file() and role in ("image", "speech"):
+            raise ModelError(f"The {role} model is several files. Set models.{role} to their folder, not {path}.")
+        return path
+    if not path.exists() and (source.startswith(("/", ".", "~")) or path.suffix.lower() in _WEIGHT_SUFFIXES):
+        raise ModelError(f"The {role} model {source} does not exist. Check the path.")
+    return cache / role / re.sub(r"[^\w.@-]", "--", identity(source))
+
+
+def is_prepared(role: Role, source: str, cache: Path) -> bool:
+    return files.runs_as_it_is(role, location(role, source, cache))
+
+
+def prepared(role: Role, source: str, cache: Path) -> Path:
+    """The model's file or folder, made first if need be. A child process makes it, so torch never loads here."""
+    place = location(role, source, cache)
+    if is_prepared(role, source, cache):
+        return place
+    log.warning("Preparing the %s model, %s. This happens once.", role, source)
+    path = Path(source).expanduser()
+    model = str(path.absolute()) if path.exists() else source
+    command = [sys.executable, "-m", "egoscout_export", "prepare", "--reason-on-stdout", "--out", str(place)]
+    child = subprocess.run([*command, "--", role, model], stdout=subprocess.PIPE, text=True, check=False)
+    if child.returncode:
+        stopped = f"Preparing {source} stopped with status {child.returncode}. Free some memory and run this again."
+        raise ModelError(child.stdout.strip().rpartition("\n")[2] or stopped)
+    return place

@@ -1,0 +1,94 @@
+"""The model for each role, loaded when first used."""
+
+from functools import cached_property
+from pathlib import Path
+
+from egoscout.config import Settings, is_endpoint
+from egoscout.errors import InputError
+from egoscout.models import cache, files
+from egoscout.models.files import Role
+from egoscout.models.interfaces import Generator, ImageEmbedder, Looker, Reranker, TextEmbedder, Transcriber
+
+
+class Models:
+    """Back ends are imported inside each role, because each runtime takes a noticeable time to import."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings.models
+        self._language = settings.index.language
+        self._generator: tuple[str, Generator] | None = None
+
+    def source(self, role: Role) -> str:
+        source = str(getattr(self._settings, role))
+        if is_endpoint(source) and role not in ("vision", "policy"):
+            raise InputError(f"Only the vision and policy models can be URLs. Set models.{role} to a Hub id or path.")
+        return source
+
+    def identity(self, role: Role) -> str:
+        return cache.identity(self.source(role))
+
+    def is_ready(self, role: Role) -> bool:
+        return is_endpoint(self.source(role)) or cache.is_prepared(role, self.source(role), self._settings.cache_path)
+
+    def prepare(self, role: Role) -> Path:
+        return cache.prepared(role, self.source(role), self._settings.cache_path)
+
+    def unload(self, *roles: Role) -> None:
+        for role in roles:
+            self.__dict__.pop(role, None)
+        if "policy" in roles:
+            self._generator = None
+
+    @cached_property
+    def image(self) -> ImageEmbedder:
+        from egoscout.models.onnx import SiglipEmbedder
+
+        return SiglipEmbedder(self.prepare("image"), self._settings)
+
+    @cached_property
+    def text(self) -> TextEmbedder:
+        from egoscout.models.onnx import SentenceEmbedder
+
+        return SentenceEmbedder(self.prepare("text"), self._settings)
+
+    @cached_property
+    def reranker(self) -> Reranker:
+        from egoscout.models.onnx import CrossEncoder
+
+        return CrossEncoder(self.prepare("reranker"), self._settings)
+
+    @cached_property
+    def speech(self) -> Transcriber:
+        from egoscout.models.whisper import WhisperTranscriber
+
+        return WhisperTranscriber(self.prepare("speech"), self._settings, self._language)
+
+    @cached_property
+    def vision(self) -> Looker:
+        if is_endpoint(source := self.source("vision")):
+            from egoscout.models.endpoint import Endpoint
+
+            return Endpoint(source, self._settings)
+        from egoscout.models.llama_vision import LlamaLooker
+
+        return LlamaLooker(files.gguf_in(self.prepare("vision")), self._settings)
+
+    @property
+    def policy(self) -> Generator:
+        return self.generator(self.source("policy"))
+
+    def generator(self, source: str) -> Generator:
+        """Only the last one asked for stays loaded: two would not fit beside the other models."""
+        if self._generator is None or self._generator[0] != source:
+            self._generator = None
+            self._generator = (source, self._open_generator(source))
+        return self._generator[1]
+
+    def _open_generator(self, source: str) -> Generator:
+        if is_endpoint(source):
+            from egoscout.models.endpoint import Endpoint
+
+            return Endpoint(source, self._settings)
+        from egoscout.models.llama import LlamaGenerator
+
+        return LlamaGenerator(files.gguf_in(cache.prepared("policy", source, self._settings.cache_path)), self._settings)

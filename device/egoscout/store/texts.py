@@ -1,0 +1,124 @@
+"""Lines of speech and description, and the short keys under which they are searched."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlite_utils import Database
+
+from egoscout.store.recordings import OVERLAPS, bounds
+from egoscout.store.vectors import SLOT_SECONDS, Vectors
+from egoscout.time import Span
+
+KEY_SECONDS = 10
+KEY_CHARACTERS = 600
+
+UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+"""Scripts in which spaces do not mark off words. They are indexed by character and searched by phrase."""
+
+
+@dataclass(frozen=True)
+class StoredLine:
+    """Times count from the epoch. `kind` is speech, caption (from the source) or scene (from the vision model)."""
+
+    recording_id: int
+    start: float
+    end: float
+    kind: str
+    text: str
+    speaker: str | None
+
+    @property
+    def said(self) -> str:
+        return _with_speaker(self.text, self.speaker)
+
+
+def _with_speaker(text: str, speaker: str | None) -> str:
+    return f"{speaker}: {text}" if speaker else text
+
+
+def _spaced(text: str) -> str:
+    return re.sub(f"([{UNSPACED}])", r" \1 ", text)
+
+
+class Texts:
+    def __init__(self, db: Database, vectors: Vectors) -> None:
+        self._db = db
+        self._vectors = vectors
+
+    def replace(
+        self,
+        recording_id: int,
+        offsets: Span,
+        kinds: Sequence[str],
+        lines: Iterable[tuple[float, float, str, str, str | None]],
+        model: str | None,
+    ) -> None:
+        """Swaps the lines of these kinds that start in `offsets` for (start, end, kind, text, speaker) rows."""
+        inside = "recording_id = ? AND start >= ? AND start < ?"
+        for kind in kinds:
+            self._db.execute(f"DELETE FROM lines WHERE {inside} AND kind = ?", [recording_id, offsets.start, offsets.end, kind])
+        rows = [(recording_id, *line, model) for line in lines]
+        self._db.conn.executemany("INSERT INTO lines VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+        slots = range(int(offsets.start // SLOT_SECONDS), int(-(-offsets.end // SLOT_SECONDS)))
+        touched = [recording_id, slots.start * SLOT_SECONDS, slots.stop * SLOT_SECONDS]
+        self._db.execute(f"DELETE FROM keys WHERE {inside}", touched)
+        self._vectors.clear_text(recording_id, slots)
+        stored = self._db.execute(f"SELECT start, end, kind, text, speaker FROM lines WHERE {inside} ORDER BY start, id", touched)
+        keys = [(recording_id, *key) for key in _keys(stored)]
+        self._db.conn.executemany("INSERT INTO keys VALUES (NULL, ?, ?, ?, ?, ?, NULL)", keys)
+
+    def unembedded_slots(self, recording_id: int, model: str) -> list[int]:
+        query = f"""SELECT DISTINCT CAST(start / {SLOT_SECONDS} AS INTEGER) FROM keys
+            WHERE recording_id = ? AND model IS NOT ? ORDER BY 1"""
+        return [slot for (slot,) in self._db.execute(query, [recording_id, model])]
+
+    def keys_in(self, recording_id: int, slots: Sequence[int]) -> list[tuple[int, float, float, str]]:
+        """(id, start, end, text) rows."""
+        query = "SELECT id, start, end, text FROM keys WHERE recording_id = ? AND start >= ? AND start < ? ORDER BY start, id"
+        spans = ([recording_id, slot * SLOT_SECONDS, (slot + 1) * SLOT_SECONDS] for slot in slots)
+        return [row for span in spans for row in self._db.execute(query, span)]
+
+    def mark_embedded(self, key_ids: Iterable[int], model: str) -> None:
+        self._db.conn.executemany("UPDATE keys SET model = ? WHERE id = ?", [(model, key) for key in key_ids])
+
+    def within(self, span: Span) -> list[StoredLine]:
+        """The lines that start in a span, in order."""
+        rows = self._db.execute(
+            f"""SELECT r.id, r.start + l.start, r.start + l.end, l.kind, text, speaker
+            FROM recordings r CROSS JOIN lines l ON recording_id = r.id
+            WHERE {OVERLAPS} AND l.start BETWEEN :start - r.start - 1e-4 AND :end - r.start + 1e-4 ORDER BY 2, l.id""",
+            bounds(span),
+        )
+        return [StoredLine(*row) for row in rows]
+
+    def count_keys(self, span: Span) -> int:
+        query = f"""SELECT count(*) FROM recordings r CROSS JOIN keys k ON recording_id = r.id
+            WHERE {OVERLAPS} AND k.start BETWEEN :start - r.start AND :end - r.start"""
+        return int(self._db.execute(query, bounds(span)).fetchone()[0])
+
+    def containing(self, term: str, span: Span) -> list[tuple[int, float, float, int, bool]]:
+        """(recording, start, end, length, is a model's caption) for each key inside `span` with the word or phrase."""
+        phrase = '"' + _spaced(term).replace('"', '""') + '"'
+        return list(
+            self._db.execute(
+                """SELECT r.id, r.start + k.start, r.start + k.end, length(k.text), k.kind = 'scene'
+                FROM keys_fts CROSS JOIN keys k ON k.id = keys_fts.rowid CROSS JOIN recordings r ON r.id = recording_id
+                WHERE keys_fts MATCH :phrase AND r.start + k.start >= :start AND r.start + k.end <= :end""",
+                bounds(span) | {"phrase": phrase},
+            )
+        )
+
+
+def _keys(lines: Iterable[Any]) -> Iterable[tuple[float, float, str, str]]:
+    """Joins neighbouring lines of one kind: a line alone is too short to match, and a whole moment too mixed."""
+    groups: dict[Any, list[tuple[float, float, str]]] = defaultdict(list)
+    for number, (start, end, kind, text, speaker) in enumerate(lines):
+        # A key is hidden until it has ended, so a long line must not hold its neighbours back.
+        alone = end - start > SLOT_SECONDS or len(text) > KEY_CHARACTERS
+        groups[kind, start // KEY_SECONDS, number if alone else None].append((start, end, _with_speaker(text, speaker)))
+    for (kind, _, _), group in groups.items():
+        yield group[0][0], max(end for _, end, _ in group), kind, _spaced(" ".join(text for _, _, text in group))

@@ -1,0 +1,163 @@
+"""Int8 vectors, packed by time and scanned with numpy.
+
+A year holds millions of vectors. A search scans one pooled vector for each 30 s slot, then reads only the best slots.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlite_utils import Database
+
+from egoscout.models.interfaces import Floats, unit
+from egoscout.store.recordings import OVERLAPS, bounds
+from egoscout.time import Span
+
+SLOT_SECONDS = 30
+SLOTS_PER_BLOCK = 20
+SHORTLIST_SLOTS = 1500
+_BLOCKS_PER_SCAN = 256
+
+Times = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class TimedVectors:
+    """Parallel arrays. Times count from the epoch."""
+
+    recording_ids: NDArray[np.int64]
+    starts: Times
+    ends: Times
+    vectors: Floats
+
+
+def image_space(model: str) -> str:
+    return f"image:{model}"
+
+
+def text_space(model: str) -> str:
+    return f"text:{model}"
+
+
+def _layout(width: int) -> np.dtype[Any]:
+    return np.dtype([("start", "<f8"), ("end", "<f8"), ("scale", "<f4"), ("values", "i1", (width,))])
+
+
+def _pack(starts: Any, ends: Any, vectors: Floats) -> NDArray[Any]:
+    records = np.zeros(len(vectors), _layout(vectors.shape[1]))
+    records["start"], records["end"] = starts, ends
+    records["scale"] = np.maximum(np.abs(vectors).max(axis=1), 1e-12) / 127
+    records["values"] = np.rint(vectors / records["scale"][:, None])
+    return records
+
+
+def _to_blob(records: NDArray[Any]) -> bytes:
+    width = int(records.dtype["values"].shape[0])
+    return width.to_bytes(4, "little") + records[np.argsort(records["start"], kind="stable")].tobytes()
+
+
+def _from_blob(blob: bytes) -> NDArray[Any]:
+    return np.frombuffer(blob, _layout(int.from_bytes(blob[:4], "little")), offset=4)
+
+
+def _joined(blobs: list[bytes]) -> tuple[NDArray[Any], list[int]]:
+    """Many blobs of one space as one array, and how many records each gave."""
+    records = _from_blob(b"".join([blobs[0][:4], *(memoryview(blob)[4:] for blob in blobs)]))
+    return records, [(len(blob) - 4) // records.itemsize for blob in blobs]
+
+
+def _floats(records: NDArray[Any]) -> Floats:
+    return np.asarray(records["values"] * records["scale"][:, None], np.float32)
+
+
+class Vectors:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def add(self, recording_id: int, space: str, starts: Any, ends: Any, vectors: Floats) -> None:
+        """Stores vectors at offsets in a recording. One already stored for the same start is replaced."""
+        records = _pack(starts, ends, vectors)
+        slots = (records["start"] // SLOT_SECONDS).astype(int)
+        for slot in np.unique(slots).tolist():
+            merged = self._merge("vectors", "slot", (recording_id, space, slot), records[slots == slot])
+            mean = unit(_floats(merged).mean(axis=0, keepdims=True))
+            pooled = _pack(slot * SLOT_SECONDS, (slot + 1) * SLOT_SECONDS, mean)
+            self._merge("pooled", "block", (recording_id, space, slot // SLOTS_PER_BLOCK), pooled)
+
+    def _merge(self, table: str, unit_column: str, key: tuple[int, str, int], records: NDArray[Any]) -> NDArray[Any]:
+        query = f"SELECT data FROM {table} WHERE recording_id = ? AND space = ? AND {unit_column} = ?"
+        if row := self._db.execute(query, key).fetchone():
+            old = _from_blob(row[0])
+            records = np.concatenate([old[~np.isin(old["start"], records["start"])], records])
+        self._db.execute(f"REPLACE INTO {table} VALUES (?, ?, ?, ?)", [*key, _to_blob(records)])
+        return records
+
+    def clear_text(self, recording_id: int, slots: range) -> None:
+        """Drops every text model's vectors for slots whose text has changed."""
+        where = "recording_id = ? AND space GLOB 'text:*' AND {} BETWEEN ? AND ?"
+        self._db.execute(f"DELETE FROM vectors WHERE {where.format('slot')}", [recording_id, slots[0], slots[-1]])
+        blocks = [recording_id, slots[0] // SLOTS_PER_BLOCK, slots[-1] // SLOTS_PER_BLOCK]
+        rows = self._db.execute(f"SELECT rowid, data FROM pooled WHERE {where.format('block')}", blocks).fetchall()
+        for row_id, blob in rows:
+            records = _from_blob(blob)
+            kept = records[[int(start // SLOT_SECONDS) not in slots for start in records["start"]]]
+            self._db.execute("UPDATE pooled SET data = ? WHERE rowid = ?", [_to_blob(kept), row_id])
+
+    def has_any(self, space: str, span: Span) -> bool:
+        return next(self._blocks(space, span), None) is not None
+
+    def within(self, space: str, span: Span) -> TimedVectors:
+        """Every vector that lies wholly inside a short span."""
+        rows = self._db.execute(
+            f"""SELECT r.id, r.start, data FROM recordings r CROSS JOIN vectors ON recording_id = r.id
+            WHERE {OVERLAPS} AND space = :space
+                AND slot BETWEEN (:start - r.start) / {SLOT_SECONDS} - 1 AND (:end - r.start) / {SLOT_SECONDS}""",
+            bounds(span) | {"space": space},
+        )
+        return _timed(rows.fetchall(), span)
+
+    def likely(self, space: str, queries: Floats, span: Span) -> TimedVectors:
+        """The vectors inside `span` from the slots that best match any of the queries."""
+        owners, origins, starts, scores = [], [], [], []
+        blocks = self._blocks(space, span)
+        while rows := list(islice(blocks, _BLOCKS_PER_SCAN)):
+            records, counts = _joined([row[2] for row in rows])
+            origin = np.repeat([row[1] for row in rows], counts)
+            touches = (origin + records["start"] <= span.end) & (origin + records["end"] >= span.start)
+            owners.append(np.repeat([row[0] for row in rows], counts)[touches])
+            origins.append(origin[touches])
+            starts.append(records["start"][touches])
+            scores.append(((records["values"].astype(np.float32) @ queries.T).max(axis=1) * records["scale"])[touches])
+        if not scores:
+            return _timed([], span)
+        best = np.sort(np.argsort(-np.concatenate(scores), kind="stable")[:SHORTLIST_SLOTS])
+        query = "SELECT data FROM vectors WHERE recording_id = ? AND space = ? AND slot = ?"
+        found = []
+        for owner, origin, start in zip(*(np.concatenate(c)[best].tolist() for c in (owners, origins, starts)), strict=True):
+            # An indexer may have cleared the slot since the scan.
+            if row := self._db.execute(query, [owner, space, int(start // SLOT_SECONDS)]).fetchone():
+                found.append((owner, origin, row[0]))
+        return _timed(found, span)
+
+    def _blocks(self, space: str, span: Span) -> Iterator[Any]:
+        seconds = SLOT_SECONDS * SLOTS_PER_BLOCK
+        return self._db.execute(
+            f"""SELECT r.id, r.start, data FROM recordings r CROSS JOIN pooled ON recording_id = r.id
+            WHERE {OVERLAPS} AND space = :space
+                AND block BETWEEN (:start - r.start) / {seconds} - 1 AND (:end - r.start) / {seconds}""",
+            bounds(span) | {"space": space},
+        )
+
+
+def _timed(rows: list[Any], span: Span) -> TimedVectors:
+    if not rows:
+        return TimedVectors(np.zeros(0, np.int64), np.zeros(0), np.zeros(0), np.zeros((0, 1), np.float32))
+    records, counts = _joined([row[2] for row in rows])
+    origins = np.repeat([row[1] for row in rows], counts)
+    starts, ends = origins + records["start"], origins + records["end"]
+    inside = (starts >= span.start) & (ends <= span.end)
+    owners = np.repeat([row[0] for row in rows], counts)
+    return TimedVectors(owners[inside], starts[inside], ends[inside], _floats(records[inside]))
