@@ -10,10 +10,10 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 if TYPE_CHECKING:
     from egoscout.agent.answer import Answer, Step
     from egoscout.errors import ScoutError
-    from egoscout.memory import Memory
+    from egoscout.memory import Memory, ask_video
     from egoscout.search.moment import Moment
 
-__all__ = ["Answer", "Memory", "Moment", "ScoutError", "Step"]
+__all__ = ["Answer", "Memory", "Moment", "ScoutError", "Step", "ask_video"]
 
 _HOMES = {
     "Answer": "agent.answer",
@@ -21,6 +21,7 @@ _HOMES = {
     "Moment": "search.moment",
     "ScoutError": "errors",
     "Step": "agent.answer",
+    "ask_video": "memory",
 }
 
 

@@ -49,14 +49,17 @@ class ModelSettings(_Section):
 class IndexSettings(_Section):
     first_pass_seconds: int = Field(5, ge=1, le=60)
     dense_frames_per_minute: int = Field(30, ge=0, le=60)
-    captions_per_minute: int = Field(3, ge=0, le=60)
+    captions_per_minute: int = Field(2, ge=0, le=60)
+    readings_per_minute: int = Field(4, ge=0, le=60)
     language: str = ""
     hardware_decoding: bool = True
 
 
 class AskSettings(_Section):
     policy: str = Field("planner", min_length=1)
-    max_turns: int = Field(9, ge=1, le=20)
+    profile: Literal["default", "scout-paper", "videoseek-paper"] = "default"
+    max_turns: int = Field(0, ge=0, le=20)
+    alpha: int = Field(4, ge=1, le=8)
 
 
 class Settings(_Section):

@@ -4,7 +4,7 @@ import re
 import warnings
 import zoneinfo
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import date, datetime, timedelta, timezone, tzinfo
 
 from dateutil import parser, tz
 
@@ -83,6 +83,10 @@ def parse_time(text: str, zone: tzinfo) -> datetime:
     if moment.year not in YEARS:
         raise InputError(f"The year in '{text}' is out of range. Write it like 2024-03-04 18:30.")
     return aware(moment, zone)
+
+
+def to_time(value: datetime | str, zone: tzinfo) -> datetime:
+    return parse_time(value.isoformat(), zone) if isinstance(value, date) else parse_time(value.strip(), zone)
 
 
 def _parse_loosely(text: str) -> datetime:

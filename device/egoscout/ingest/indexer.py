@@ -87,6 +87,9 @@ class Indexer:
             self._set_aside(Path(error.filename), UnreadableFileError(reason))
 
         for path in paths:
+            if not path.exists():
+                self._set_aside(path, UnreadableFileError("it does not exist. Check the path"))
+                continue
             if not path.is_dir():
                 yield path
                 continue

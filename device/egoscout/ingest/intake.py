@@ -5,8 +5,8 @@ import stat
 from datetime import tzinfo
 from pathlib import Path
 
-from egoscout.errors import UnreadableFileError
-from egoscout.media.probe import fingerprint, probe
+from egoscout.errors import InputError, UnreadableFileError
+from egoscout.media.probe import SUBTITLE_SUFFIXES, fingerprint, namesakes, probe
 from egoscout.store.library import Library
 from egoscout.store.recordings import StoredRecording
 
@@ -18,6 +18,17 @@ def take_in(path: Path, library: Library, zone: tzinfo) -> StoredRecording:
         raise UnreadableFileError(f"it cannot be opened ({error.strerror}). Check the disk and permissions") from error
     except UnicodeEncodeError as error:
         raise UnreadableFileError("its name is not valid UTF-8. Rename it") from error
+
+
+def take_in_unindexed(video: Path, library: Library, zone: tzinfo) -> tuple[StoredRecording, list[Path]]:
+    """Places a video on the timeline without running any pass, and finds the subtitles beside it."""
+    try:
+        recording = take_in(video, library, zone)
+    except UnreadableFileError as error:
+        raise InputError(f"Cannot read {video}: {error}.") from error
+    if recording.kind != "video":
+        raise InputError(f"{video} is not a video. Index it with 'scout index', then ask without --video.")
+    return recording, [path for path in namesakes(video) if path.suffix.lower() in SUBTITLE_SUFFIXES]
 
 
 def _take_in(path: Path, library: Library, zone: tzinfo) -> StoredRecording:

@@ -17,6 +17,7 @@ from egoscout.media.audio import read_sound
 from egoscout.media.timeline import read_subtitles, read_timeline
 from egoscout.media.video import Frame, frames_at, sample_frames
 from egoscout.models.files import Role
+from egoscout.models.interfaces import Picture
 from egoscout.models.roles import Models
 from egoscout.store.library import Library
 from egoscout.store.recordings import PassPlan, StoredRecording
@@ -33,6 +34,8 @@ EMBEDDING_SIDE = 384
 CAPTION_SIDE = 512
 CAPTION_PROMPT = "Describe this image in one sentence."
 CAPTION_TOKENS = 40
+READING_SIDE = 1024
+READER_NAME = "rapidocr"
 
 
 @dataclass(frozen=True)
@@ -54,16 +57,29 @@ class Pass:
     run: Callable[[StoredRecording, Path, float], Iterator[Unit]]
 
 
+@dataclass(frozen=True)
+class _SceneJob:
+    """How a pass turns one frame of each distinct scene into a line of text."""
+
+    kind: str
+    model: str
+    per_minute: int
+    side: int
+    describe: Callable[[Picture], str]
+
+
 class Passes:
     def __init__(self, library: Library, models: Models, settings: Settings) -> None:
         self._library, self._models, self._zone, self._settings = library, models, settings.zone, settings.index
         every, dense = self._settings.first_pass_seconds, self._settings.dense_frames_per_minute
         captions, language = self._settings.captions_per_minute, self._settings.language
+        readings = self._settings.readings_per_minute
         self.in_order = (
             Pass("text", "Text", True, None, "", lambda r: r.kind in ("timeline", "subtitles"), self._text),
             Pass("frames", "Frames", True, "image", str(every), lambda r: r.has_pictures, self._frames),
             Pass("speech", "Speech", True, "speech", language, lambda r: r.has_sound, self._speech),
             Pass("dense", "Denser frames", False, "image", str(dense), lambda r: dense > 0 and r.kind == "video", self._dense),
+            Pass("signs", "Writing in view", False, None, str(readings), lambda r: readings > 0 and r.has_pictures, self._signs),
             Pass("captions", "Captions", False, "vision", str(captions), lambda r: captions > 0 and r.has_pictures, self._captions),
         )
 
@@ -103,22 +119,36 @@ class Passes:
             yield self._embedded(recording, span, changed_frames(candidates, stored.tolist(), gap), {})
 
     def _captions(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
+        def caption(picture: Picture) -> str:
+            return self._models.vision.look([picture], CAPTION_PROMPT, CAPTION_TOKENS)
+
+        job = _SceneJob("scene", self._models.identity("vision"), self._settings.captions_per_minute, CAPTION_SIDE, caption)
+        return self._each_scene(recording, path, resume, job)
+
+    def _signs(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
+        def read(picture: Picture) -> str:
+            return " / ".join(self._models.signs.read(picture))
+
+        job = _SceneJob("sign", READER_NAME, self._settings.readings_per_minute, READING_SIDE, read)
+        return self._each_scene(recording, path, resume, job)
+
+    def _each_scene(self, recording: StoredRecording, path: Path, resume: float, job: _SceneJob) -> Iterator[Unit]:
         for span in _units(recording, resume, UNIT_SECONDS):
-            budget = max(1, round(self._settings.captions_per_minute * span.length / 60))
+            budget = max(1, round(job.per_minute * span.length / 60))
             stored = self._stored_frames(recording, Span(span.start - UNIT_SECONDS, span.end))
             offsets = stored.starts - recording.start
             earlier = self._library.texts.within(Span(span.start - UNIT_SECONDS, span.start - 1e-3).shifted(recording.start))
-            described = [line.start for line in earlier if line.kind == "scene" and line.recording_id == recording.id]
+            described = [line.start for line in earlier if line.kind == job.kind and line.recording_id == recording.id]
             covered = stored.vectors[[any(abs(start - at) < 1e-3 for at in described) for start in stored.starts]]
             own = offsets >= span.start - 1e-4
             chosen = offsets[own][distinct_scenes(stored.vectors[own], covered, budget)].tolist()
-            rows = []
-            for frame in self._exact(recording, path, chosen):
-                if text := self._models.vision.look([frame.picture], CAPTION_PROMPT, CAPTION_TOKENS):
-                    rows.append((frame.offset, frame.offset, "scene", " ".join(text.split()), None))
+            rows = [
+                (frame.offset, frame.offset, job.kind, text, None)
+                for frame in self._exact(recording, path, chosen, job.side)
+                if (text := " ".join(job.describe(frame.picture).split()))
+            ]
             replaced = Span(span.start, max(span.end, 1))
-            model = self._models.identity("vision")
-            yield Unit(span.end, partial(self._library.texts.replace, recording.id, replaced, ("scene",), rows, model))
+            yield Unit(span.end, partial(self._library.texts.replace, recording.id, replaced, (job.kind,), rows, job.model))
 
     def _speech(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
         start = resume
@@ -144,11 +174,11 @@ class Passes:
         hardware = self._settings.hardware_decoding
         return list(sample_frames(path, span.start, span.end, every, longest_side=EMBEDDING_SIDE, hardware=hardware))
 
-    def _exact(self, recording: StoredRecording, path: Path, offsets: Sequence[float]) -> list[Frame]:
+    def _exact(self, recording: StoredRecording, path: Path, offsets: Sequence[float], side: int) -> list[Frame]:
         if recording.kind == "photo":
-            return [Frame(0.0, pictures.read_photo(path, CAPTION_SIDE)) for _ in offsets]
+            return [Frame(0.0, pictures.read_photo(path, side)) for _ in offsets]
         hardware = self._settings.hardware_decoding
-        return frames_at(path, offsets, longest_side=CAPTION_SIDE, hardware=hardware) if offsets else []
+        return frames_at(path, offsets, longest_side=side, hardware=hardware) if offsets else []
 
     def _stored_frames(self, recording: StoredRecording, offsets: Span) -> TimedVectors:
         """This recording's frame vectors from the span's start up to, but not at, its end."""

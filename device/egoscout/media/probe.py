@@ -84,7 +84,7 @@ def probe(path: Path, zone: tzinfo) -> Probe:
         return _dated("video" if video else "audio", path, tags, duration, zone, has_sound=sound is not None)
 
 
-def _namesakes(path: Path) -> list[Path]:
+def namesakes(path: Path) -> list[Path]:
     """Files that differ only in their suffix, or by a language code before it, as in walk.mp4 and walk.en.srt."""
 
     def stems(file: Path) -> set[str]:
@@ -96,7 +96,7 @@ def _namesakes(path: Path) -> list[Path]:
 
 def _probe_subtitles(path: Path, zone: tzinfo) -> Probe:
     duration = max((line.end for line in read_subtitles(path)), default=0.0)
-    for other in _namesakes(path):
+    for other in namesakes(path):
         if other.suffix.lower() in VIDEO_SUFFIXES + AUDIO_SUFFIXES:
             owner = probe(other, zone)
             return Probe("subtitles", owner.start, duration, owner.utc_offset, owner.time_source)

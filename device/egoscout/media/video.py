@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 # How far into its interval a sample waits for a keyframe, which costs one decode instead of many.
 KEYFRAME_PATIENCE = 0.6
-_HARDWARE = ("videotoolbox", "cuda", "vaapi", "qsv")
+_HARDWARE = ("videotoolbox", "cuda", "vaapi")
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,28 @@ class Frame:
 
 
 @cache
+def hardware_present() -> list[str]:
+    """The kinds of decoding hardware that FFmpeg was built for and that open on this machine."""
+    present = []
+    for kind in (kind for kind in _HARDWARE if kind in hwdevices_available()):
+        try:
+            if av.CodecContext.create("h264", "r", HWAccel(kind, allow_software_fallback=False)).is_hwaccel:
+                present.append(kind)
+        except (av.FFmpegError, RuntimeError, NotImplementedError) as error:
+            log.debug("No %s decoding: %s", kind, error)
+    return present
+
+
+@lru_cache(256)
 def hardware_decoder(path: Path) -> str | None:
     """The first kind of hardware that really decodes this file."""
-    for kind in _HARDWARE:
-        if kind in hwdevices_available():
-            try:
-                with media.open_media(path, HWAccel(kind, allow_software_fallback=False)) as container:
-                    if (stream := media.video_stream(container)) and next(container.decode(stream), None):
-                        return kind
-            except (UnreadableFileError, RuntimeError, NotImplementedError) as error:
-                log.debug("No %s decoding for %s: %s", kind, path, error)
+    for kind in hardware_present():
+        try:
+            with media.open_media(path, HWAccel(kind, allow_software_fallback=False)) as container:
+                if (stream := media.video_stream(container)) and next(container.decode(stream), None):
+                    return kind if stream.codec_context.is_hwaccel else None
+        except (UnreadableFileError, RuntimeError, NotImplementedError) as error:
+            log.debug("No %s decoding for %s: %s", kind, path, error)
     return None
 
 

@@ -52,6 +52,11 @@ class Transcriber(Backend, Protocol):
         """Speech in 16 kHz mono sound, timed in seconds from its first sample."""
 
 
+class SignReader(Backend, Protocol):
+    def read(self, picture: Picture) -> list[str]:
+        """The writing in view, a line at a time from the top."""
+
+
 class Looker(Backend, Protocol):
     def look(self, pictures: Sequence[Picture], prompt: str, max_tokens: int) -> str:
         """A reply in words."""

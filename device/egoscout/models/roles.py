@@ -7,7 +7,7 @@ from egoscout.config import Settings, is_endpoint
 from egoscout.errors import InputError
 from egoscout.models import cache, files
 from egoscout.models.files import Role
-from egoscout.models.interfaces import Generator, ImageEmbedder, Looker, Reranker, TextEmbedder, Transcriber
+from egoscout.models.interfaces import Generator, ImageEmbedder, Looker, Reranker, SignReader, TextEmbedder, Transcriber
 
 
 class Models:
@@ -72,6 +72,12 @@ class Models:
         from egoscout.models.llama_vision import LlamaLooker
 
         return LlamaLooker(files.gguf_in(self.prepare("vision")), self._settings)
+
+    @cached_property
+    def signs(self) -> SignReader:
+        from egoscout.models.ocr import RapidReader
+
+        return RapidReader(self._settings)
 
     @property
     def policy(self) -> Generator:

@@ -1,0 +1,1 @@
+"""Finding moments by words, meaning, appearance and time."""

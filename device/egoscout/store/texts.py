@@ -21,7 +21,10 @@ UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\u
 
 @dataclass(frozen=True)
 class StoredLine:
-    """Times count from the epoch. `kind` is speech, caption (from the source) or scene (from the vision model)."""
+    """Times count from the epoch.
+
+    `kind` is speech, caption (from the source), sign (writing in view) or scene (the vision model's guess).
+    """
 
     recording_id: int
     start: float
@@ -100,12 +103,12 @@ class Texts:
             WHERE {OVERLAPS} AND k.start BETWEEN :start - r.start AND :end - r.start"""
         return int(self._db.execute(query, bounds(span)).fetchone()[0])
 
-    def containing(self, term: str, span: Span) -> list[tuple[int, float, float, int, bool]]:
-        """(recording, start, end, length, is a model's caption) for each key inside `span` with the word or phrase."""
+    def containing(self, term: str, span: Span) -> list[tuple[int, float, float, bool]]:
+        """(recording, start, end, is a model's caption) for each key inside `span` with the word or phrase."""
         phrase = '"' + _spaced(term).replace('"', '""') + '"'
         return list(
             self._db.execute(
-                """SELECT r.id, r.start + k.start, r.start + k.end, length(k.text), k.kind = 'scene'
+                """SELECT r.id, r.start + k.start, r.start + k.end, k.kind = 'scene'
                 FROM keys_fts CROSS JOIN keys k ON k.id = keys_fts.rowid CROSS JOIN recordings r ON r.id = recording_id
                 WHERE keys_fts MATCH :phrase AND r.start + k.start >= :start AND r.start + k.end <= :end""",
                 bounds(span) | {"phrase": phrase},

@@ -3,7 +3,7 @@
 A year holds millions of vectors. A search scans one pooled vector for each 30 s slot, then reads only the best slots.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -119,8 +119,8 @@ class Vectors:
         )
         return _timed(rows.fetchall(), span)
 
-    def likely(self, space: str, queries: Floats, span: Span) -> TimedVectors:
-        """The vectors inside `span` from the slots that best match any of the queries."""
+    def likely(self, space: str, queries: Floats, span: Span, also: Sequence[float] = ()) -> TimedVectors:
+        """The vectors inside `span` from the slots that best match any of the queries, or hold a time in `also`."""
         owners, origins, starts, scores = [], [], [], []
         blocks = self._blocks(space, span)
         while rows := list(islice(blocks, _BLOCKS_PER_SCAN)):
@@ -133,7 +133,9 @@ class Vectors:
             scores.append(((records["values"].astype(np.float32) @ queries.T).max(axis=1) * records["scale"])[touches])
         if not scores:
             return _timed([], span)
-        best = np.sort(np.argsort(-np.concatenate(scores), kind="stable")[:SHORTLIST_SLOTS])
+        opens, wanted = np.concatenate(origins) + np.concatenate(starts), np.sort(also)
+        named = np.searchsorted(wanted, opens + SLOT_SECONDS) > np.searchsorted(wanted, opens)
+        best = np.sort(np.argsort(-np.concatenate(scores) - 2 * named, kind="stable")[:SHORTLIST_SLOTS])
         query = "SELECT data FROM vectors WHERE recording_id = ? AND space = ? AND slot = ?"
         found = []
         for owner, origin, start in zip(*(np.concatenate(c)[best].tolist() for c in (owners, origins, starts)), strict=True):

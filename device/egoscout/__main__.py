@@ -1,0 +1,3 @@
+from egoscout.cli import main
+
+main()

@@ -1,0 +1,52 @@
+"""What a question returns."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from egoscout.search.moment import Moment
+
+Move = Literal["search", "zoom", "widen", "neighbour", "switch", "answer", "none"]
+"""How a step's region relates to the one before. All but a zoom are recoveries in the sense of SCOUT's Eq. 4."""
+
+Verdict = Literal["supports", "uninformative", "inconsistent", "wrong_time"]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One tool call, or the closing answer. `reason` is the verdict on the observation before it."""
+
+    turn: int
+    thought: str
+    tool: str
+    arguments: dict[str, Any]
+    observation: str
+    move: Move
+    reason: Verdict | None = None
+    start: datetime | None = None
+    end: datetime | None = None
+    looks: int = 0
+    embedded_frames: int = 0
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`evidence` is best first, and empty unless `found`; otherwise `candidates` are the nearest moments."""
+
+    text: str
+    found: bool
+    choice: str | None
+    evidence: list[Moment]
+    steps: list[Step]
+    confidence: float = 0.0
+    """The chance that the evidence shows what was asked about. It does not vouch for each detail of the reply."""
+    reply: str = ""
+    """The answer alone, without its time and source."""
+    candidates: list[Moment] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    looks: int = 0
+    """Images given to the vision model."""
+    embedded_frames: int = 0
+    looked_at: list[float] = field(default_factory=list)
+    """The offset in its file of each frame in those images."""

@@ -1,0 +1,60 @@
+"""The `scout` command. Each subcommand imports what it needs when it runs, so that help is instant."""
+
+import logging
+import sys
+
+import click
+
+from egoscout.cli import asking, evaluating, library, machine
+from egoscout.cli.common import shared_options
+from egoscout.cli.output import printable
+from egoscout.errors import ScoutError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="egoscout")
+@shared_options
+def scout() -> None:
+    """A private, searchable memory for people who wear a camera."""
+
+
+for _command in (
+    library.index,
+    library.recordings,
+    library.status,
+    library.sample,
+    asking.search,
+    asking.ask,
+    machine.models,
+    machine.doctor,
+    evaluating.evaluate,
+):
+    scout.add_command(_command)
+
+
+class _OneLine(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(record.getMessage())
+
+
+def main() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_OneLine())
+    logging.getLogger("egoscout").addHandler(handler)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        sys.exit(scout(prog_name="scout", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "scout"
+        click.echo(f"Error: {printable(error.format_message())} See '{command} --help'.", err=True)
+        sys.exit(error.exit_code)
+    except click.Abort:
+        click.echo("Stopped. Finished work is kept; run the command again to go on.", err=True)
+        sys.exit(130)
+    except ScoutError as error:
+        sys.exit(f"Error: {printable(str(error))}")
+    except OSError as error:
+        sys.exit(f"Error: {printable(str(error))}. Check the path, its permissions and the free space.")

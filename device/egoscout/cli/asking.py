@@ -1,0 +1,86 @@
+"""Commands that search and answer."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from egoscout.cli.common import current_settings, json_option, open_memory, shared_options
+from egoscout.cli.output import clipped, say, say_json, say_moment
+
+if TYPE_CHECKING:
+    from egoscout.agent.answer import Answer, Step
+
+policy_option = click.option("--policy", metavar="POLICY", help="planner, model, a .gguf file or an endpoint's URL.")
+
+
+@click.command()
+@click.argument("text")
+@click.option("--since", metavar="TIME", help="Only moments that start at or after this time.")
+@click.option("--before", metavar="TIME", help="Only moments that have ended by this time.")
+@click.option("--limit", type=int, default=10, show_default=True, help="How many moments.")
+@json_option
+@shared_options
+def search(text: str, since: str | None, before: str | None, limit: int, as_json: bool) -> None:
+    """List the moments that best match TEXT."""
+    moments = open_memory(needs_content=True).search(text, since, before, limit)
+    if as_json:
+        say_json(moments)
+        return
+    for moment in moments:
+        say_moment(moment)
+    if not moments:
+        say("Nothing searchable was recorded in that time.")
+
+
+@click.command()
+@click.argument("question")
+@click.option("--at", metavar="TIME", help="Ask as if it were this time. Nothing later is visible.")
+@click.option("--choice", "choices", multiple=True, metavar="TEXT", help="A possible answer. Repeat it for each.")
+@policy_option
+@click.option("--video", metavar="FILE", help="Answer about this video alone, with no library.")
+@click.option("--profile", type=click.Choice(["default", "scout-paper", "videoseek-paper"]), help="Tools and limits.")
+@click.option("--max-turns", type=click.IntRange(1, 20), help="The most turns before it answers.")
+@click.option("--alpha", type=click.IntRange(1, 8), help="VideoSeek's frame budget: an overview takes 16 times this.")
+@json_option
+@shared_options
+def ask(
+    question: str,
+    at: str | None,
+    choices: tuple[str, ...],
+    video: str | None,
+    as_json: bool,
+    **flags: str | int | None,
+) -> None:
+    """Answer QUESTION with the moment that proves it, or say that nothing was found."""
+    from egoscout.memory import ask_video
+
+    settings = current_settings(**flags)
+    if video is None:
+        answer = open_memory(settings, needs_content=True).ask(question, at, choices, on_step=_say_step)
+    else:
+        answer = ask_video(video, question, choices, at=at, on_step=_say_step, settings=settings)
+    if as_json:
+        say_json(answer)
+    else:
+        _say_answer(answer, with_frames=video is not None)
+
+
+def _say_step(step: "Step") -> None:
+    say(f"{step.turn}. {step.thought}", err=True)
+    if step.move != "answer":
+        region = f" {step.start:%a %H:%M:%S} to {step.end:%a %H:%M:%S}" if step.start and step.end else ""
+        say(f"   {step.tool}{region} ({step.move}, {step.seconds:.1f} s)", err=True)
+        for line in step.observation.splitlines():
+            say(f"     {clipped(line, 160)}", err=True)
+
+
+def _say_answer(answer: "Answer", *, with_frames: bool) -> None:
+    say(answer.text)
+    if moments := answer.evidence or answer.candidates:
+        say("Evidence:" if answer.found else "Nearest moments:")
+    for moment in moments:
+        say_moment(moment, "  ")
+    say("Steps: " + " > ".join(step.tool for step in answer.steps))
+    if with_frames:
+        offsets = ", ".join(f"{offset:.0f} s" for offset in answer.looked_at) or "nothing"
+        say(f"Looks: {answer.looks}, at {offsets}. Frames embedded: {answer.embedded_frames}.")

@@ -1,0 +1,49 @@
+"""Printing results."""
+
+import dataclasses
+import json
+import re
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from egoscout.search.moment import Moment
+
+
+def printable(text: str) -> str:
+    """Text from footage or a file's name must not move the cursor, start a line or otherwise drive the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]", " ", text)
+
+
+def say(text: str, *, err: bool = False) -> None:
+    click.echo(printable(text), err=err)
+
+
+def say_json(value: Any) -> None:
+    def plain(item: Any) -> Any:
+        return item.isoformat() if isinstance(item, datetime) else dataclasses.asdict(item)
+
+    click.echo(json.dumps(value, default=plain, indent=2, allow_nan=False))
+
+
+def say_table(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def stamp(moment: datetime, time_source: str) -> str:
+    return f"{moment:%a %Y-%m-%d %H:%M:%S}" + (" (uncertain)" if time_source == "file_time" else "")
+
+
+def say_moment(moment: "Moment", indent: str = "") -> None:
+    minutes, seconds = divmod(int(moment.offset), 60)
+    say(f"{indent}{stamp(moment.start, moment.time_source)}  {moment.path} at {minutes}:{seconds:02}")
+    if moment.text:
+        say(f"{indent}    {clipped(moment.text, 300)}")

@@ -1,0 +1,43 @@
+"""What a search finds."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from egoscout.store.texts import StoredLine
+from egoscout.time import Span
+
+MOMENT_SECONDS = 30
+
+_LABELS = {"sign": "Written in view: ", "scene": "Seems to show: "}
+
+
+@dataclass(frozen=True)
+class Moment:
+    """At most 30 s of one recording. `offset` is the second in `path` that matches best."""
+
+    start: datetime
+    end: datetime
+    text: str
+    score: float
+    path: str
+    offset: float
+    time_source: str
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A moment on the bare timeline. `at` is its best instant; `seen` and `read` are each channel's log-odds."""
+
+    recording_id: int
+    span: Span
+    at: float
+    score: float = 0.0
+    seen: float = float("-inf")
+    read: float = float("-inf")
+
+
+def quoted(line: StoredLine) -> str:
+    """A line, marked with what kind of evidence it is."""
+    if line.kind == "speech":
+        return f'{line.speaker}: "{line.text}"' if line.speaker else f'"{line.text}"'
+    return _LABELS.get(line.kind, "") + line.text

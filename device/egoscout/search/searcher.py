@@ -1,0 +1,133 @@
+"""Fusing the channels into ranked moments."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import numpy as np
+
+from egoscout.models.roles import Models
+from egoscout.search.channels import Matches, match_text, match_views, nearby
+from egoscout.search.moment import MOMENT_SECONDS, Hit, Moment, quoted
+from egoscout.search.query import Order, Query
+from egoscout.search.when import When
+from egoscout.store.library import Library
+from egoscout.store.texts import StoredLine
+from egoscout.store.vectors import Times, image_space, text_space
+from egoscout.time import Span, at_offset
+
+CHANNEL_REACH_SECONDS = 10
+# Talk stays on a subject longer than the eye does, so its results are kept further apart.
+TEXT_GAP_SECONDS, VIEW_GAP_SECONDS = 60, 20
+RECENCY_WEIGHT = 0.45
+PRESENT_SECONDS, PRESENT_PENALTY = 180, 1.3
+OUTSIDE_TIME_PENALTY = 2.5
+TIE_ODDS = 1.0
+
+
+@dataclass(frozen=True)
+class Preference:
+    """What makes one match likelier to be meant than another that is as good."""
+
+    now: datetime
+    when: When
+    order: Order = None
+
+
+class Searcher:
+    def __init__(self, library: Library, models: Models) -> None:
+        self.library, self.models = library, models
+        self.text_space = text_space(models.identity("text"))
+        self.image_space = image_space(models.identity("image"))
+
+    def find(self, query: Query, span: Span, preference: Preference, limit: int, gap: float | None = None) -> list[Hit]:
+        """The best moments that lie wholly inside `span`, at least `gap` seconds apart."""
+        text, views = self._matches(query, span)
+        asked = preference.when.span.within(span)
+        if 0 < asked.length < span.length:
+            # The shortlists of a long library may hold nothing from the time that the question names.
+            text, views = (_joined(wide, narrow) for wide, narrow in zip((text, views), self._matches(query, asked), strict=True))
+        matches = _joined(text, views)
+        is_text = np.arange(len(matches.odds)) < len(text.odds)
+        ranked_text = replace(text, odds=text.odds + _by_age(text, preference))
+        read = np.where(is_text, matches.odds, _odds_near(matches.starts, text))
+        seen = np.where(is_text, _odds_near(matches.starts, views), matches.odds)
+        ranked_read = np.concatenate([ranked_text.odds, _odds_near(views.starts, ranked_text)])
+        # Either channel alone can carry a moment, and a channel with nothing to say takes nothing away.
+        scores = np.log(np.logaddexp(0, ranked_read) + np.logaddexp(0, seen) + 1e-12)
+        scores -= OUTSIDE_TIME_PENALTY * ~_at_the_right_time(matches.starts, preference)
+
+        hits: list[Hit] = []
+        free = np.ones(len(scores), bool)
+        while free.any() and len(hits) < limit:
+            best = int(np.where(free, scores, -np.inf).argmax())
+            start, end = float(matches.starts[best]), float(matches.ends[best])
+            hit = self.hit_around(int(matches.recording_ids[best]), Span(start, end), span)
+            hits.append(replace(hit, score=float(scores[best]), seen=float(seen[best]), read=float(read[best])))
+            apart = gap or (TEXT_GAP_SECONDS if read[best] > seen[best] else VIEW_GAP_SECONDS)
+            free &= np.abs(matches.starts - start) >= apart
+        return hits
+
+    def _matches(self, query: Query, span: Span) -> tuple[Matches, Matches]:
+        return (
+            match_text(self.library, self.text_space, query, span),
+            match_views(self.library, self.image_space, query, span),
+        )
+
+    def hit_around(self, recording_id: int, core: Span, bounds: Span) -> Hit:
+        """A moment centred on `core`, cut to its recording and to `bounds`."""
+        limits = self.library.recordings.get(recording_id).span.within(bounds)
+        core = Span(core.start, min(core.end, core.start + MOMENT_SECONDS - 1))
+        # The margin is short of the limit, so that rounding to milliseconds cannot pass it.
+        span = core.widened(max(min(10, (MOMENT_SECONDS - 1 - core.length) / 2), 0)).within(limits)
+        return Hit(recording_id, span, core.start)
+
+    def lines(self, span: Span, horizon: float) -> list[StoredLine]:
+        """The lines that start in a span. One that runs past the horizon would give away what came after it."""
+        return [line for line in self.library.texts.within(span) if line.end <= horizon + 1e-4]
+
+    def moment(self, hit: Hit, horizon: float, text: str | None = None) -> Moment:
+        recording = self.library.recordings.get(hit.recording_id)
+        if recording.kind == "subtitles":
+            footage = (r for r in self.library.recordings.within(hit.span) if r.start == recording.start)
+            recording = next((r for r in footage if r.kind in ("video", "audio")), recording)
+        if text is None:
+            text = " ".join(map(quoted, self.lines(hit.span, horizon)))
+        start, end = (at_offset(edge, recording.utc_offset) for edge in (hit.span.start, hit.span.end))
+        offset = round(hit.at - recording.start, 3)
+        return Moment(start, end, text, round(hit.score, 4), recording.path, offset, recording.time_source)
+
+
+def _joined(first: Matches, second: Matches) -> Matches:
+    return Matches(*(np.concatenate(pair) for pair in zip(vars(first).values(), vars(second).values(), strict=True)))
+
+
+def _odds_near(times: Times, other: Matches) -> Times:
+    with np.errstate(divide="ignore"):
+        return np.log(nearby(times, other.starts, np.exp(other.odds), CHANNEL_REACH_SECONDS))
+
+
+def _by_age(text: Matches, preference: Preference) -> Times:
+    """Reorders text matches by age, but leaves the best as likely as it was, so old text still competes with frames."""
+    if not len(text.odds):
+        return np.zeros(0)
+    age = np.maximum(preference.now.timestamp() - text.starts, 0)
+    if preference.order == "first":
+        shift = np.zeros(len(age))
+    else:
+        # What is happening right now is usually why the question is asked, not its answer.
+        shift = -RECENCY_WEIGHT * np.log(2 + age / 3600) - PRESENT_PENALTY * (age < PRESENT_SECONDS)
+    return np.asarray(shift + text.odds.max() - (text.odds + shift).max())
+
+
+def _at_the_right_time(times: Times, preference: Preference) -> "np.typing.NDArray[np.bool_]":
+    when = preference.when
+    if when.hours:
+        offsets = {day: _offset(day * 3600, preference.now) for day in np.unique(times // 3600).tolist()}
+        hours = (times + np.array([offsets[hour] for hour in (times // 3600).tolist()])) / 3600
+        return np.asarray((hours - when.hours[0]) % 24 <= when.hours[1] - when.hours[0])
+    return (times >= when.span.start) & (times <= when.span.end)
+
+
+def _offset(seconds: float, now: datetime) -> float:
+    offset = datetime.fromtimestamp(seconds, now.tzinfo).utcoffset()
+    return offset.total_seconds() if offset else 0
