@@ -22,10 +22,10 @@ TEXTS = (
 )
 
 
-def pictures() -> list[Picture]:
+def pictures(first_seed: int = 0) -> list[Picture]:
     """Cluttered scenes with shading, edges, lettering and sensor noise, as a camera's frames have."""
     scenes = []
-    for seed, word in enumerate(("EXIT", "Milk", "Gate 7", "OPEN")):
+    for seed, word in enumerate(("EXIT", "Milk", "Gate 7", "OPEN"), first_seed):
         random = np.random.default_rng(seed)
         scene = Image.fromarray(random.integers(40, 220, (3, 3, 3), np.uint8)).resize((512, 512))
         draw = ImageDraw.Draw(scene)

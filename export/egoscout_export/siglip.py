@@ -14,7 +14,7 @@ from egoscout.errors import ModelError
 from egoscout.models import files
 from egoscout.models.interfaces import Floats
 from egoscout.models.onnx import SiglipEmbedder
-from egoscout_export import onnx_graphs, probes
+from egoscout_export import onnx_graphs, outliers, probes
 from egoscout_export.checkpoint import Checkpoint
 
 LEAST_COSINE = 0.99
@@ -39,16 +39,22 @@ def convert(checkpoint: Checkpoint, out: Path) -> dict[str, Any]:
     def exported() -> SiglipEmbedder:
         return SiglipEmbedder(out, ModelSettings(provider="cpu"))
 
+    with torch.no_grad():
+        seen, read = model.vision_model(pixels).pooler_output, model.text_model(tokens).pooler_output
+    # Calibrated on other pictures than it is checked on.
+    outliers.tame(model.vision_model, processor(images=probes.pictures(100), return_tensors="pt").pixel_values)
     checks = _export(
         model.vision_model,
         {"pixels": pixels},
+        seen.numpy(),
         out / files.IMAGE_TOWER,
-        ("mlp|head", onnx_graphs.EVERY_LAYER),
+        ("head", "fc2|head", onnx_graphs.EVERY_LAYER),
         lambda: exported().embed_pictures(probes.pictures()),
     )
     checks |= _export(
         model.text_model,
         {"tokens": tokens},
+        read.numpy(),
         out / files.TEXT_TOWER,
         (onnx_graphs.EVERY_LAYER,),
         lambda: exported().embed_texts(probes.TEXTS),
@@ -57,13 +63,11 @@ def convert(checkpoint: Checkpoint, out: Path) -> dict[str, Any]:
 
 
 def _export(
-    tower: Any, inputs: dict[str, Any], target: Path, schemes: Sequence[str], embed: Callable[[], Floats]
+    tower: Any, inputs: dict[str, Any], expected: Floats, target: Path, schemes: Sequence[str], embed: Callable[[], Floats]
 ) -> dict[str, float]:
     exact = target.with_suffix(".fp32.onnx")
     first = {name: batch[:1] for name, batch in inputs.items()}
     onnx_graphs.trace(tower, lambda batch: tower(batch).pooler_output, first, exact)
-    with torch.no_grad():
-        expected = tower(*inputs.values()).pooler_output.numpy()
 
     def attempt(blockwise: str) -> dict[str, float]:
         onnx_graphs.quantise(exact, target, blockwise)

@@ -1,5 +1,6 @@
 """A GGUF language model on llama.cpp."""
 
+import ctypes
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -69,6 +70,17 @@ class LlamaEngine:
 
     def forget_from(self, position: int) -> None:
         llama_cpp.llama_memory_seq_rm(llama_cpp.llama_get_memory(self.llama.ctx), 0, position, -1)
+
+    def snapshot(self) -> bytes:
+        """All that the model has read, in a form that `restore` takes."""
+        state = (ctypes.c_uint8 * llama_cpp.llama_state_seq_get_size(self.llama.ctx, 0))()
+        llama_cpp.llama_state_seq_get_data(self.llama.ctx, state, len(state), 0)
+        return bytes(state)
+
+    def restore(self, snapshot: bytes) -> None:
+        state = (ctypes.c_uint8 * len(snapshot)).from_buffer_copy(snapshot)
+        if not llama_cpp.llama_state_seq_set_data(self.llama.ctx, state, len(state), 0):
+            raise ModelError("llama.cpp could not restore its state. Free some memory and try again.")
 
     def read(self, tokens: Sequence[int], position: int, *, outputs: int = 1) -> Floats:
         """Reads tokens from `position` on, and returns the next-token log-probabilities after the last `outputs`."""

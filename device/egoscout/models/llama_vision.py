@@ -18,6 +18,8 @@ from egoscout.models.interfaces import Floats, Picture
 from egoscout.models.llama import BATCH_TOKENS, LlamaEngine, slot
 
 CONTEXT_TOKENS = 4096
+# About twenty pictures, so that going back to a frame does not mean encoding it again.
+REMEMBERED_BYTES = 64 << 20
 _SMOL_OPEN, _SMOL_CLOSE = "<fake_token_around_image><global-img>", "<fake_token_around_image>"
 
 _silence = llama_cpp.llama_log_callback(lambda level, text, data: None)
@@ -40,6 +42,7 @@ class LlamaLooker:
         opening, self._closing = engine.template_around([{"role": "user", "content": content}])
         self._opening = opening.rstrip(" ")
         self._shown: bytes | None = None
+        self._remembered: dict[bytes, tuple[bytes, int]] = {}
         self._after_pictures = 0
 
     @property
@@ -71,10 +74,17 @@ class LlamaLooker:
         digest = hashlib.blake2b(b"".join(np.ascontiguousarray(picture).data for picture in pictures)).digest()
         if digest != self._shown:
             self._shown = None
-            position = self._read_markup(self._opening, 0)
-            for picture in pictures:
-                position = self._read_picture(np.ascontiguousarray(picture), position)
-            self._shown, self._after_pictures = digest, position
+            if known := self._remembered.pop(digest, None):
+                self._engine.restore(known[0])
+            else:
+                position = self._read_markup(self._opening, 0)
+                for picture in pictures:
+                    position = self._read_picture(np.ascontiguousarray(picture), position)
+                known = self._engine.snapshot(), position
+            self._remembered[digest] = known
+            while sum(len(state) for state, _ in self._remembered.values()) > REMEMBERED_BYTES:
+                del self._remembered[next(iter(self._remembered))]
+            self._shown, self._after_pictures = digest, known[1]
         tokens = self._engine.tokens(prompt) + self._engine.tokens(self._closing, special=True)
         return self._engine.read(tokens, self._after_pictures)[0], self._after_pictures + len(tokens)
 
