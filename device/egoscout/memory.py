@@ -8,11 +8,13 @@ from datetime import datetime
 from pathlib import Path
 
 from egoscout.agent.answer import Answer, Step
+from egoscout.agent.asking import Method, ask
 from egoscout.config import Settings, load_settings
 from egoscout.errors import InputError
 from egoscout.ingest.indexer import Indexer, IndexReport
 from egoscout.ingest.intake import take_in_unindexed
 from egoscout.models.roles import Models
+from egoscout.search.meals import with_real_meal_time
 from egoscout.search.moment import Moment
 from egoscout.search.query import Query, read_order
 from egoscout.search.searcher import Preference, Searcher
@@ -64,7 +66,9 @@ class Memory:
     def close(self) -> None:
         self.library.close()
 
-    def index(self, paths: PathLike | Iterable[PathLike], *, quick: bool = False, progress: bool = False) -> IndexReport:
+    def index(
+        self, paths: PathLike | Iterable[PathLike], *, quick: bool = False, progress: bool = False
+    ) -> IndexReport:
         """Indexes files and folders. A file that cannot be read is reported, and the rest goes on."""
         named = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         places = [Path(os.path.abspath(Path(path).expanduser())) for path in named]  # noqa: PTH100 (keeps links)
@@ -82,15 +86,18 @@ class Memory:
             raise InputError(f"The limit is {limit}. Give a number from 1 to {MAX_RESULTS}.")
         end = to_time(before, zone) if before is not None else None
         span = Span(
-            to_time(since, zone).timestamp() if since is not None else Span().start, end.timestamp() if end else Span().end
+            to_time(since, zone).timestamp() if since is not None else Span().start,
+            end.timestamp() if end else Span().end,
         )
         if span.length < 0:
             raise InputError("'since' is later than 'before'. Swap them.")
         now = (end or datetime.now(zone)).astimezone(zone)
-        when = read_when(text, now)
         searcher = Searcher(self.library, self.models)
         with self.library.guarded():
-            hits = searcher.find(Query(when.rest or text, self.models), span, Preference(now, when, read_order(when.rest)), limit)
+            when = with_real_meal_time(read_when(text, now), self.library, now)
+            hits = searcher.find(
+                Query(when.rest or text, self.models), span, Preference(now, when, read_order(when.rest)), limit
+            )
             return [searcher.moment(hit, span.end) for hit in hits]
 
     def ask(
@@ -103,8 +110,6 @@ class Memory:
         on_step: Callable[[Step], None] | None = None,
     ) -> Answer:
         """Answers from what was recorded before `at`, by default now. `on_step` gets each step as it happens."""
-        from egoscout.agent.asking import Method, ask
-
         zone = self.settings.zone
         now = (datetime.now(zone) if at is None else to_time(at, zone)).astimezone(zone)
         method = Method.configured(self.settings, policy)
@@ -142,8 +147,6 @@ def ask_video(
     models: Models | None = None,
 ) -> Answer:
     """Answers about one video that need not be in any library, using the subtitles beside it. Nothing is kept."""
-    from egoscout.agent.asking import Method, ask
-
     settings = settings or load_settings()
     question, choices = _checked(question, "question"), _checked_choices(choices)
     with tempfile.TemporaryDirectory() as folder, Memory(Path(folder), settings, models) as memory:

@@ -26,7 +26,9 @@ ELSEWHERE = "Convert it with llama.cpp's convert_hf_to_gguf.py and name the GGUF
 def write_language_model(checkpoint: Checkpoint, target: Path, quant: str) -> None:
     config = transformers.AutoConfig.from_pretrained(checkpoint.folder).get_text_config()
     if config.model_type != "llama" or config.rope_parameters["rope_type"] != "default":
-        raise ModelError(f"Only Llama with plain rotary positions converts here, not this {config.model_type}. {ELSEWHERE}")
+        raise ModelError(
+            f"Only Llama with plain rotary positions converts here, not this {config.model_type}. {ELSEWHERE}"
+        )
     exact = target if quant == "f16" else target.with_name(target.name + ".f16")
     writer = gguf.GGUFWriter(exact, "llama")
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_F16)

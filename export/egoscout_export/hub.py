@@ -96,7 +96,9 @@ def _append(url: str, partial: Path, label: str) -> str | None:
         if reply.status_code != httpx.codes.PARTIAL_CONTENT:
             start = 0
         total = start + int(reply.headers.get("Content-Length", 0))
-        bar = tqdm(desc=label, initial=start, total=total, unit="B", unit_scale=True, disable=total < 5e6, mininterval=1)
+        bar = tqdm(
+            desc=label, initial=start, total=total, unit="B", unit_scale=True, disable=total < 5e6, mininterval=1
+        )
         with partial.open("ab") as file, bar:
             file.truncate(start)
             for block in reply.iter_bytes():

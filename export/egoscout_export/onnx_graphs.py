@@ -15,7 +15,9 @@ from onnxruntime.quantization.matmul_nbits_quantizer import DefaultWeightOnlyQua
 EVERY_LAYER, NO_LAYER = "", "(?!)"
 
 
-def trace(model: Any, forward: Callable[..., Any], inputs: dict[str, Any], path: Path, *, dynamic: bool = False) -> None:
+def trace(
+    model: Any, forward: Callable[..., Any], inputs: dict[str, Any], path: Path, *, dynamic: bool = False
+) -> None:
     """Writes `forward` as a graph. With `dynamic`, every input's batch size and length are free."""
 
     class Traced(torch.nn.Module):  # type: ignore[misc]
@@ -53,7 +55,10 @@ def quantise(source: Path, target: Path, blockwise: str) -> None:
         products = [node.name for node in graph.graph.node if node.op_type == "MatMul"]
         scheme = DefaultWeightOnlyQuantConfig(block_size=64, is_symmetric=True, accuracy_level=4, bits=8)
         by_block = MatMulNBitsQuantizer(
-            graph, bits=8, algo_config=scheme, nodes_to_exclude=[name for name in products if not re.search(blockwise, name)]
+            graph,
+            bits=8,
+            algo_config=scheme,
+            nodes_to_exclude=[name for name in products if not re.search(blockwise, name)],
         )
         by_block.process()
         quantize_dynamic(

@@ -29,7 +29,9 @@ def tame(tower: Any, calibration: Any) -> None:
         readers[layer.layer_norm2] = (layer.mlp.fc1,)
         layer.mlp.fc2 = _ScaledByToken(layer.mlp.fc2)
     seen: dict[Any, Any] = {}
-    hooks = [norm.register_forward_hook(lambda norm, _, out: seen.update({norm: out.flatten(0, 1)})) for norm in readers]
+    hooks = [
+        norm.register_forward_hook(lambda norm, _, out: seen.update({norm: out.flatten(0, 1)})) for norm in readers
+    ]
     with torch.no_grad():
         tower(calibration)
         for hook in hooks:

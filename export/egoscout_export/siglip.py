@@ -63,7 +63,12 @@ def convert(checkpoint: Checkpoint, out: Path) -> dict[str, Any]:
 
 
 def _export(
-    tower: Any, inputs: dict[str, Any], expected: Floats, target: Path, schemes: Sequence[str], embed: Callable[[], Floats]
+    tower: Any,
+    inputs: dict[str, Any],
+    expected: Floats,
+    target: Path,
+    schemes: Sequence[str],
+    embed: Callable[[], Floats],
 ) -> dict[str, float]:
     exact = target.with_suffix(".fp32.onnx")
     first = {name: batch[:1] for name, batch in inputs.items()}

@@ -4,13 +4,26 @@ from typing import TYPE_CHECKING
 
 import click
 
-from egoscout.cli.common import current_settings, json_option, open_memory, shared_options
+from egoscout.cli.common import Command, current_settings, json_option, open_memory, shared_options
 from egoscout.cli.output import clipped, say, say_json, say_moment
 
 if TYPE_CHECKING:
     from egoscout.agent.answer import Answer, Step
 
-policy_option = click.option("--policy", metavar="POLICY", help="planner, model, a .gguf file or an endpoint's URL.")
+
+def method_options(command: Command) -> Command:
+    for option in (
+        click.option(
+            "--alpha", type=click.IntRange(1, 8), help="VideoSeek's frame budget: an overview takes 16 times this."
+        ),
+        click.option("--max-turns", type=click.IntRange(1, 20), help="The most turns before it answers."),
+        click.option(
+            "--profile", type=click.Choice(["default", "scout-paper", "videoseek-paper"]), help="Tools and limits."
+        ),
+        click.option("--policy", metavar="POLICY", help="planner, model, a .gguf file or an endpoint's URL."),
+    ):
+        command = option(command)
+    return command
 
 
 @click.command()
@@ -36,11 +49,8 @@ def search(text: str, since: str | None, before: str | None, limit: int, as_json
 @click.argument("question")
 @click.option("--at", metavar="TIME", help="Ask as if it were this time. Nothing later is visible.")
 @click.option("--choice", "choices", multiple=True, metavar="TEXT", help="A possible answer. Repeat it for each.")
-@policy_option
 @click.option("--video", metavar="FILE", help="Answer about this video alone, with no library.")
-@click.option("--profile", type=click.Choice(["default", "scout-paper", "videoseek-paper"]), help="Tools and limits.")
-@click.option("--max-turns", type=click.IntRange(1, 20), help="The most turns before it answers.")
-@click.option("--alpha", type=click.IntRange(1, 8), help="VideoSeek's frame budget: an overview takes 16 times this.")
+@method_options
 @json_option
 @shared_options
 def ask(

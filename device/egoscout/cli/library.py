@@ -43,7 +43,13 @@ def recordings(as_json: bool) -> None:
         say("The library is empty. Run 'scout index FOLDER' to fill it.")
     else:
         rows = [
-            [stamp(each.start, each.time_source), str(each.end - each.start).split(".")[0], each.time_source, each.state, each.path]
+            [
+                stamp(each.start, each.time_source),
+                str(each.end - each.start).split(".")[0],
+                each.time_source,
+                each.state,
+                each.path,
+            ]
             for each in found
         ]
         say_table([["start", "length", "time from", "state", "path"], *rows])
@@ -69,7 +75,10 @@ def status(as_json: bool) -> None:
         say_json({"library": folder, "bytes": size, "recordings": states, "hours_by_day": days, "set_aside": problems})
         return
     say(f"Library: {folder} ({size / 1e6:.1f} MB)")
-    say("Recordings: " + (", ".join(f"{count} {state}" for state, count in states.items()) or "none yet. Run 'scout index FOLDER'."))
+    say(
+        "Recordings: "
+        + (", ".join(f"{count} {state}" for state, count in states.items()) or "none yet. Run 'scout index FOLDER'.")
+    )
     for day, hours in days.items():
         say(f"  {day}  {hours:.2f} h")
     for path, problem in problems.items():

@@ -97,7 +97,9 @@ class Indexer:
                 if file.suffix.lower() in SUFFIXES:
                     yield file
                 elif not (file.name.startswith(FILE_NAME) or file.suffix == ".lock"):
-                    self._set_aside(file, NotARecordingError("it is not named as video, audio, photo, subtitles or .jsonl"))
+                    self._set_aside(
+                        file, NotARecordingError("it is not named as video, audio, photo, subtitles or .jsonl")
+                    )
 
     def _set_aside(self, path: Path, error: UnreadableFileError) -> None:
         name = str(path).encode(errors="backslashreplace").decode()

@@ -78,9 +78,33 @@ class Passes:
             Pass("text", "Text", True, None, "", lambda r: r.kind in ("timeline", "subtitles"), self._text),
             Pass("frames", "Frames", True, "image", str(every), lambda r: r.has_pictures, self._frames),
             Pass("speech", "Speech", True, "speech", language, lambda r: r.has_sound, self._speech),
-            Pass("dense", "Denser frames", False, "image", str(dense), lambda r: dense > 0 and r.kind == "video", self._dense),
-            Pass("signs", "Writing in view", False, None, str(readings), lambda r: readings > 0 and r.has_pictures, self._signs),
-            Pass("captions", "Captions", False, "vision", str(captions), lambda r: captions > 0 and r.has_pictures, self._captions),
+            Pass(
+                "dense",
+                "Denser frames",
+                False,
+                "image",
+                str(dense),
+                lambda r: dense > 0 and r.kind == "video",
+                self._dense,
+            ),
+            Pass(
+                "signs",
+                "Writing in view",
+                False,
+                None,
+                str(readings),
+                lambda r: readings > 0 and r.has_pictures,
+                self._signs,
+            ),
+            Pass(
+                "captions",
+                "Captions",
+                False,
+                "vision",
+                str(captions),
+                lambda r: captions > 0 and r.has_pictures,
+                self._captions,
+            ),
         )
 
     def plan(self, recording: StoredRecording) -> list[PassPlan]:
@@ -97,7 +121,9 @@ class Passes:
         for index, group in groupby(rows, lambda row: row[0] // TEXT_UNIT_SECONDS):
             span = Span(index * TEXT_UNIT_SECONDS, (index + 1) * TEXT_UNIT_SECONDS)
             if span.end > resume:
-                store = partial(self._library.texts.replace, recording.id, span, ("caption", "speech"), list(group), None)
+                store = partial(
+                    self._library.texts.replace, recording.id, span, ("caption", "speech"), list(group), None
+                )
                 # A line may start at the recording's very end, so only the closing unit finishes the pass.
                 yield Unit(min(span.end, math.nextafter(recording.duration, -1)), store)
         yield Unit(recording.duration, lambda: None)
@@ -122,7 +148,9 @@ class Passes:
         def caption(picture: Picture) -> str:
             return self._models.vision.look([picture], CAPTION_PROMPT, CAPTION_TOKENS)
 
-        job = _SceneJob("scene", self._models.identity("vision"), self._settings.captions_per_minute, CAPTION_SIDE, caption)
+        job = _SceneJob(
+            "scene", self._models.identity("vision"), self._settings.captions_per_minute, CAPTION_SIDE, caption
+        )
         return self._each_scene(recording, path, resume, job)
 
     def _signs(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
@@ -137,7 +165,9 @@ class Passes:
             budget = max(1, round(job.per_minute * span.length / 60))
             stored = self._stored_frames(recording, Span(span.start - UNIT_SECONDS, span.end))
             offsets = stored.starts - recording.start
-            earlier = self._library.texts.within(Span(span.start - UNIT_SECONDS, span.start - 1e-3).shifted(recording.start))
+            earlier = self._library.texts.within(
+                Span(span.start - UNIT_SECONDS, span.start - 1e-3).shifted(recording.start)
+            )
             described = [line.start for line in earlier if line.kind == job.kind and line.recording_id == recording.id]
             covered = stored.vectors[[any(abs(start - at) < 1e-3 for at in described) for start in stored.starts]]
             own = offsets >= span.start - 1e-4
@@ -148,7 +178,9 @@ class Passes:
                 if (text := " ".join(job.describe(frame.picture).split()))
             ]
             replaced = Span(span.start, max(span.end, 1))
-            yield Unit(span.end, partial(self._library.texts.replace, recording.id, replaced, (job.kind,), rows, job.model))
+            yield Unit(
+                span.end, partial(self._library.texts.replace, recording.id, replaced, (job.kind,), rows, job.model)
+            )
 
     def _speech(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
         start = resume

@@ -1,7 +1,7 @@
 """Judging, shrinking and storing single pictures."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from egoscout.errors import UnreadableFileError, first_line
 from egoscout.models.interfaces import Floats, Picture
 
 THUMBNAIL_SIDE = 320
+SHEET_TILES, SHEET_COLUMNS = 8, 4
 _PQ, _HLG = 16, 18  # Transfer functions, as ITU-T H.273 numbers them.
 _BT2020_TO_BT709 = np.array(
     [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], np.float32
@@ -39,6 +40,16 @@ def change(first: Picture, second: Picture) -> float:
     """The share of the view that differs, ignoring a change of exposure."""
     before, after = _grey(first, 24), _grey(second, 24)
     return float((np.abs((before - before.mean()) - (after - after.mean())) > 16).mean())
+
+
+def sheet(tiles: Sequence[Picture]) -> Picture:
+    """Up to eight pictures as one, in two rows of four."""
+    height, width = tiles[0].shape[:2]
+    canvas = Image.new("RGB", (SHEET_COLUMNS * width, SHEET_TILES // SHEET_COLUMNS * height))
+    for index, tile in enumerate(tiles):
+        row, column = divmod(index, SHEET_COLUMNS)
+        canvas.paste(ImageOps.pad(Image.fromarray(tile), (width, height)), (column * width, row * height))
+    return np.asarray(canvas)
 
 
 def thumbnail(picture: Picture) -> bytes:

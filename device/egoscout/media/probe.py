@@ -19,7 +19,21 @@ from egoscout.time import offset_of
 
 Kind = Literal["video", "audio", "photo", "timeline", "subtitles"]
 
-VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".ts", ".3gp", ".mpg", ".mpeg", ".wmv")
+VIDEO_SUFFIXES = (
+    ".mp4",
+    ".mov",
+    ".m4v",
+    ".mkv",
+    ".webm",
+    ".avi",
+    ".mts",
+    ".m2ts",
+    ".ts",
+    ".3gp",
+    ".mpg",
+    ".mpeg",
+    ".wmv",
+)
 AUDIO_SUFFIXES = (".m4a", ".wav", ".mp3", ".aac", ".flac", ".ogg", ".opus", ".amr", ".wma", ".aiff", ".caf")
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 SUBTITLE_SUFFIXES = (".srt", ".vtt")
@@ -62,7 +76,9 @@ def probe(path: Path, zone: tzinfo) -> Probe:
         raise UnreadableFileError("it is empty. Copy it again")
     if suffix in TIMELINE_SUFFIXES:
         lines, utc_offset = read_timeline(path, zone)
-        return Probe("timeline", lines[0].start, max(line.end for line in lines) - lines[0].start, utc_offset, "timeline")
+        return Probe(
+            "timeline", lines[0].start, max(line.end for line in lines) - lines[0].start, utc_offset, "timeline"
+        )
     if suffix in SUBTITLE_SUFFIXES:
         return _probe_subtitles(path, zone)
     if suffix in PHOTO_SUFFIXES:

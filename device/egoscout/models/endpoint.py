@@ -54,7 +54,9 @@ class Endpoint:
 
     def look(self, pictures: Sequence[Picture], prompt: str, max_tokens: int) -> str:
         images = [{"type": "image_url", "image_url": {"url": _data_url(picture)}} for picture in pictures]
-        return self._chat([{"role": "user", "content": [*images, {"type": "text", "text": prompt}]}], max_tokens).strip()
+        return self._chat(
+            [{"role": "user", "content": [*images, {"type": "text", "text": prompt}]}], max_tokens
+        ).strip()
 
     def weigh(self, pictures: Sequence[Picture], prompt: str, replies: Sequence[str]) -> list[float]:
         options = "\n".join(f"{number}. {reply}" for number, reply in enumerate(replies, 1))
@@ -77,7 +79,9 @@ class Endpoint:
         except httpx.ReadTimeout as error:
             raise ModelError(f"{where} did not answer in time. Raise models.timeout_seconds.") from error
         except httpx.HTTPError as error:
-            raise ModelError(f"Cannot reach {where}: {first_line(error)}. Start the server, or check the URL.") from error
+            raise ModelError(
+                f"Cannot reach {where}: {first_line(error)}. Start the server, or check the URL."
+            ) from error
         if reply.status_code in (401, 403):
             raise ModelError(f"{where} refused the request. Set models.api_key to its key.")
         if not reply.is_success:

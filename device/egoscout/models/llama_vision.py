@@ -110,7 +110,9 @@ class LlamaLooker:
                 return self._read_chunks(parts, position)
             # mtmd gives SmolVLM enlarged tiles and then the whole picture. The whole alone is what it saw of videos.
             images = [p for p in parts if mtmd.mtmd_input_chunk_get_type(p) == mtmd.MTMD_INPUT_CHUNK_TYPE_IMAGE]
-            return self._read_markup(_SMOL_CLOSE, self._read_chunks(images[-1:], self._read_markup(_SMOL_OPEN, position)))
+            return self._read_markup(
+                _SMOL_CLOSE, self._read_chunks(images[-1:], self._read_markup(_SMOL_OPEN, position))
+            )
 
     def _read_chunks(self, chunks: Sequence[int], position: int) -> int:
         reached = llama_cpp.llama_pos(position)

@@ -97,4 +97,6 @@ class Models:
             return Endpoint(source, self._settings)
         from egoscout.models.llama import LlamaGenerator
 
-        return LlamaGenerator(files.gguf_in(cache.prepared("policy", source, self._settings.cache_path)), self._settings)
+        return LlamaGenerator(
+            files.gguf_in(cache.prepared("policy", source, self._settings.cache_path)), self._settings
+        )

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from egoscout.models.interfaces import Floats
 from egoscout.search.query import Query
 from egoscout.store.library import Library
-from egoscout.store.vectors import TimedVectors, Times
+from egoscout.store.vectors import Times
 from egoscout.time import Span
 
 # A small library is treated as if it had this many more keys, so that its rare words still count as rare.
 PRIOR_KEYS = 3000
-TERM_REACH_SECONDS = 20
+TERM_REACH_SECONDS = 10
 KEYWORD_SHORTLIST = 200
 SCENE_WORD_WEIGHT = 0.5
-VIEW_REACH_SECONDS = 5
 # The raw score at which each channel is an even bet, and how much more makes it e times as likely.
 TEXT_EVEN, TEXT_STEP = 9.0, 1.5
 VIEW_EVEN, VIEW_STEP = 0.10, 0.012
@@ -49,16 +49,15 @@ def nearby(times: Times, others: Times, values: Times, reach: float) -> Times:
     return np.asarray((values[sides] * np.exp(-np.abs(others[sides] - times) / reach)).max(axis=0))
 
 
-def neighbourhood(times: Times, values: Times, reach: float, width: int = 12) -> tuple[Times, Times]:
-    """For each time, the faded sum of the values around it, itself left out, and the sum of those weights."""
+def neighbourhood(times: Times, values: Times, reach: float, width: int = 12) -> Times:
+    """For each time, the faded sum of the values around it, itself left out."""
     order = np.argsort(times, kind="stable")
-    ordered, sums, weights = times[order], np.zeros(len(times)), np.zeros(len(times))
+    ordered, sums = times[order], np.zeros(len(times))
     for step in range(1, min(width + 1, len(times))):
         fade = np.exp((ordered[:-step] - ordered[step:]) / reach)
         for these, those in ((order[step:], order[:-step]), (order[:-step], order[step:])):
             sums[these] += fade * values[those]
-            weights[these] += fade
-    return sums, weights
+    return sums
 
 
 def match_text(library: Library, space: str, query: Query, span: Span) -> Matches:
@@ -81,7 +80,7 @@ def match_text(library: Library, space: str, query: Query, span: Span) -> Matche
         alike = library.vectors.likely(space, query.text_vectors, span, starts[:KEYWORD_SHORTLIST].tolist())
         if len(alike.starts):
             cosines = (alike.vectors @ query.text_vectors.T).mean(axis=1).astype(float)
-            context, _ = neighbourhood(alike.starts, np.maximum(cosines - 0.3, 0), 60)
+            context = neighbourhood(alike.starts, np.maximum(cosines - 0.3, 0), 60)
             meaning = np.concatenate([meaning, 10 * cosines + 0.7 * np.log1p(5 * context)])
             ids = np.concatenate([ids, alike.recording_ids])
             starts, ends = np.concatenate([starts, alike.starts]), np.concatenate([ends, alike.ends])
@@ -91,14 +90,11 @@ def match_text(library: Library, space: str, query: Query, span: Span) -> Matche
 def match_views(library: Library, space: str, query: Query, span: Span) -> Matches:
     if not library.vectors.has_any(space, span):
         return NO_MATCHES
-    return score_views(library.vectors.likely(space, query.image_vectors, span), query)
+    frames = library.vectors.likely(space, query.image_vectors, span)
+    return Matches(frames.recording_ids, frames.starts, frames.ends, view_odds(frames.vectors, query))
 
 
-def score_views(frames: TimedVectors, query: Query) -> Matches:
-    """A frame counts with its neighbours: one look-alike frame is more often chance than a run of them."""
-    if not len(frames.starts):
-        return NO_MATCHES
-    cosines = (frames.vectors @ query.image_vectors.T).mean(axis=1).astype(float)
-    sums, weights = neighbourhood(frames.starts, cosines, VIEW_REACH_SECONDS)
-    smoothed = (cosines + (sums + cosines) / (weights + 1)) / 2
-    return Matches(frames.recording_ids, frames.starts, frames.ends, (smoothed - VIEW_EVEN) / VIEW_STEP)
+def view_odds(vectors: Floats, query: Query) -> Times:
+    if not len(vectors):
+        return np.zeros(0)
+    return np.asarray(((vectors @ query.image_vectors.T).mean(axis=1) - VIEW_EVEN) / VIEW_STEP, float)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from egoscout.models.roles import Models
 from egoscout.search.channels import Matches, match_text, match_views, nearby
@@ -21,7 +22,6 @@ TEXT_GAP_SECONDS, VIEW_GAP_SECONDS = 60, 20
 RECENCY_WEIGHT = 0.45
 PRESENT_SECONDS, PRESENT_PENALTY = 180, 1.3
 OUTSIDE_TIME_PENALTY = 2.5
-TIE_ODDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -34,28 +34,17 @@ class Preference:
 
 
 class Searcher:
+    """Serves one search or question: it keeps its scores, so it does not see what is indexed later."""
+
     def __init__(self, library: Library, models: Models) -> None:
         self.library, self.models = library, models
         self.text_space = text_space(models.identity("text"))
         self.image_space = image_space(models.identity("image"))
+        self._known: dict[tuple[str, Span, Preference], tuple[Matches, Times, Times, Times]] = {}
 
     def find(self, query: Query, span: Span, preference: Preference, limit: int, gap: float | None = None) -> list[Hit]:
         """The best moments that lie wholly inside `span`, at least `gap` seconds apart."""
-        text, views = self._matches(query, span)
-        asked = preference.when.span.within(span)
-        if 0 < asked.length < span.length:
-            # The shortlists of a long library may hold nothing from the time that the question names.
-            text, views = (_joined(wide, narrow) for wide, narrow in zip((text, views), self._matches(query, asked), strict=True))
-        matches = _joined(text, views)
-        is_text = np.arange(len(matches.odds)) < len(text.odds)
-        ranked_text = replace(text, odds=text.odds + _by_age(text, preference))
-        read = np.where(is_text, matches.odds, _odds_near(matches.starts, text))
-        seen = np.where(is_text, _odds_near(matches.starts, views), matches.odds)
-        ranked_read = np.concatenate([ranked_text.odds, _odds_near(views.starts, ranked_text)])
-        # Either channel alone can carry a moment, and a channel with nothing to say takes nothing away.
-        scores = np.log(np.logaddexp(0, ranked_read) + np.logaddexp(0, seen) + 1e-12)
-        scores -= OUTSIDE_TIME_PENALTY * ~_at_the_right_time(matches.starts, preference)
-
+        matches, scores, read, seen = self._scored(query, span, preference)
         hits: list[Hit] = []
         free = np.ones(len(scores), bool)
         while free.any() and len(hits) < limit:
@@ -66,6 +55,36 @@ class Searcher:
             apart = gap or (TEXT_GAP_SECONDS if read[best] > seen[best] else VIEW_GAP_SECONDS)
             free &= np.abs(matches.starts - start) >= apart
         return hits
+
+    def score_at(self, query: Query, span: Span, preference: Preference, at: float) -> float:
+        """The score that `find` would give the moment at this time."""
+        matches, scores, _, _ = self._scored(query, span, preference)
+        return float(scores[np.abs(matches.starts - at) <= CHANNEL_REACH_SECONDS].max(initial=scores.min(initial=0)))
+
+    def _scored(self, query: Query, span: Span, preference: Preference) -> tuple[Matches, Times, Times, Times]:
+        """Every match with its fused score and each channel's odds. The agent asks for the same ones many times."""
+        if (key := (query.text, span, preference)) not in self._known:
+            self._known[key] = self._fuse(query, span, preference)
+        return self._known[key]
+
+    def _fuse(self, query: Query, span: Span, preference: Preference) -> tuple[Matches, Times, Times, Times]:
+        text, views = self._matches(query, span)
+        asked = preference.when.span.within(span)
+        if 0 < asked.length < span.length:
+            # The shortlists of a long library may hold nothing from the time that the question names.
+            text, views = (
+                _joined(wide, narrow) for wide, narrow in zip((text, views), self._matches(query, asked), strict=True)
+            )
+        matches = _joined(text, views)
+        is_text = np.arange(len(matches.odds)) < len(text.odds)
+        ranked_text = replace(text, odds=text.odds + _by_age(text, preference))
+        read = np.where(is_text, matches.odds, _odds_near(matches.starts, text))
+        seen = np.where(is_text, _odds_near(matches.starts, views), matches.odds)
+        ranked_read = np.concatenate([ranked_text.odds, _odds_near(views.starts, ranked_text)])
+        # Either channel alone can carry a moment, and a channel with nothing to say takes nothing away.
+        scores = np.log(np.logaddexp(0, ranked_read) + np.logaddexp(0, seen) + 1e-12)
+        scores -= OUTSIDE_TIME_PENALTY * ~at_the_right_time(matches.starts, preference.when, preference.now)
+        return matches, scores, read, seen
 
     def _matches(self, query: Query, span: Span) -> tuple[Matches, Matches]:
         return (
@@ -119,10 +138,10 @@ def _by_age(text: Matches, preference: Preference) -> Times:
     return np.asarray(shift + text.odds.max() - (text.odds + shift).max())
 
 
-def _at_the_right_time(times: Times, preference: Preference) -> "np.typing.NDArray[np.bool_]":
-    when = preference.when
+def at_the_right_time(instants: ArrayLike, when: When, now: datetime) -> NDArray[np.bool_]:
+    times = np.asarray(instants, float)
     if when.hours:
-        offsets = {day: _offset(day * 3600, preference.now) for day in np.unique(times // 3600).tolist()}
+        offsets = {hour: _offset(hour * 3600, now) for hour in np.unique(times // 3600).tolist()}
         hours = (times + np.array([offsets[hour] for hour in (times // 3600).tolist()])) / 3600
         return np.asarray((hours - when.hours[0]) % 24 <= when.hours[1] - when.hours[0])
     return (times >= when.span.start) & (times <= when.span.end)

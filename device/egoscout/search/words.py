@@ -1,6 +1,10 @@
 """The words of a question that say what to look for."""
 
 import re
+from functools import lru_cache
+from itertools import takewhile
+
+import snowballstemmer
 
 from egoscout.store.texts import UNSPACED
 
@@ -14,11 +18,40 @@ _FUNCTION_WORDS = frozenset(
     something t than that the their them then there these they thing things this those time times to today too type us usually
     ve very was wasn we were what when where whether which while who whom whose why will with would yesterday you your""".split()  # noqa: SIM905
 )
+_PLACE_WORDS = frozenset(
+    "above across along around behind below beside between down inside near next off onto out outside over through under up".split()  # noqa: SIM905
+)
 
 
-def terms(text: str) -> list[str]:
-    """Distinct content words, in order. Scripts without spaces give overlapping pairs of characters."""
+def content_words(text: str) -> list[str]:
+    """Scripts without spaces give overlapping pairs of characters."""
     words: list[str] = []
     for run, word in re.findall(rf"([{UNSPACED}]+)|((?:(?![{UNSPACED}])[^\W_]|[\u0300-\u0963])+)", text.lower()):
         words += [word] if word else [run[index : index + 2] for index in range(max(len(run) - 1, 1))]
-    return list(dict.fromkeys(word for word in words if word not in _FUNCTION_WORDS))[:MAX_TERMS]
+    return [word for word in words if word not in _FUNCTION_WORDS]
+
+
+def terms(text: str) -> list[str]:
+    """Distinct content words, in order."""
+    return list(dict.fromkeys(content_words(text)))[:MAX_TERMS]
+
+
+@lru_cache(20_000)
+def stem(word: str) -> str:
+    """Porter's stem, as in the keyword index."""
+    return str(snowballstemmer.stemmer("porter").stemWord(word))
+
+
+def stems(text: str) -> set[str]:
+    return set(map(stem, content_words(text)))
+
+
+def subjects(text: str) -> list[str]:
+    """The things that a text names: each run of content words after an article, such as "oven glove"."""
+    found = []
+    for after_article in re.findall(
+        r"\b(?:the|my|a|an|our|his|her|their|this|that|these|those|some) (?=((?:[\w'-]+ ?){1,4}))", text.lower()
+    ):
+        if run := list(takewhile(lambda word: content_words(word) and word not in _PLACE_WORDS, after_article.split())):
+            found.append(" ".join(run))
+    return list(dict.fromkeys(found))

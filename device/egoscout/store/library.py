@@ -27,7 +27,9 @@ class Library:
             if not self.path.exists():
                 self.path.touch(mode=0o600)  # SQLite gives its side files the same permissions.
         except OSError as error:
-            raise LibraryError(f"Cannot keep a library in {folder}: {error.strerror}. Name a writable folder.") from error
+            raise LibraryError(
+                f"Cannot keep a library in {folder}: {error.strerror}. Name a writable folder."
+            ) from error
         with self.guarded():
             self._db = Database(sqlite3.connect(self.path, timeout=60), execute_plugins=False)
             try:

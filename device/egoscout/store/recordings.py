@@ -93,7 +93,8 @@ class Recordings:
 
     def note_file(self, path: Path, status: os.stat_result, recording_id: int) -> None:
         self._db.execute(
-            "REPLACE INTO files VALUES (?, ?, ?, ?, NULL)", [str(path), status.st_size, status.st_mtime_ns, recording_id]
+            "REPLACE INTO files VALUES (?, ?, ?, ?, NULL)",
+            [str(path), status.st_size, status.st_mtime_ns, recording_id],
         )
 
     def set_aside(self, path: Path, problem: str) -> None:
@@ -107,7 +108,9 @@ class Recordings:
         return list(self._db.execute("SELECT path, problem FROM files WHERE problem IS NOT NULL ORDER BY path"))
 
     def plan(self, recording_id: int, plans: Sequence[PassPlan]) -> None:
-        rows = self._db.execute("SELECT name, model, options, finished FROM passes WHERE recording_id = ?", [recording_id])
+        rows = self._db.execute(
+            "SELECT name, model, options, finished FROM passes WHERE recording_id = ?", [recording_id]
+        )
         known = {name: (model, options, finished) for name, model, options, finished in rows}
         for plan in plans:
             if known.pop(plan.name, ())[:2] != (plan.model, plan.options):

@@ -62,7 +62,9 @@ class Texts:
         """Swaps the lines of these kinds that start in `offsets` for (start, end, kind, text, speaker) rows."""
         inside = "recording_id = ? AND start >= ? AND start < ?"
         for kind in kinds:
-            self._db.execute(f"DELETE FROM lines WHERE {inside} AND kind = ?", [recording_id, offsets.start, offsets.end, kind])
+            self._db.execute(
+                f"DELETE FROM lines WHERE {inside} AND kind = ?", [recording_id, offsets.start, offsets.end, kind]
+            )
         rows = [(recording_id, *line, model) for line in lines]
         self._db.conn.executemany("INSERT INTO lines VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", rows)
 
@@ -70,7 +72,9 @@ class Texts:
         touched = [recording_id, slots.start * SLOT_SECONDS, slots.stop * SLOT_SECONDS]
         self._db.execute(f"DELETE FROM keys WHERE {inside}", touched)
         self._vectors.clear_text(recording_id, slots)
-        stored = self._db.execute(f"SELECT start, end, kind, text, speaker FROM lines WHERE {inside} ORDER BY start, id", touched)
+        stored = self._db.execute(
+            f"SELECT start, end, kind, text, speaker FROM lines WHERE {inside} ORDER BY start, id", touched
+        )
         keys = [(recording_id, *key) for key in _keys(stored)]
         self._db.conn.executemany("INSERT INTO keys VALUES (NULL, ?, ?, ?, ?, ?, NULL)", keys)
 

@@ -138,7 +138,9 @@ class Vectors:
         best = np.sort(np.argsort(-np.concatenate(scores) - 2 * named, kind="stable")[:SHORTLIST_SLOTS])
         query = "SELECT data FROM vectors WHERE recording_id = ? AND space = ? AND slot = ?"
         found = []
-        for owner, origin, start in zip(*(np.concatenate(c)[best].tolist() for c in (owners, origins, starts)), strict=True):
+        for owner, origin, start in zip(
+            *(np.concatenate(c)[best].tolist() for c in (owners, origins, starts)), strict=True
+        ):
             # An indexer may have cleared the slot since the scan.
             if row := self._db.execute(query, [owner, space, int(start // SLOT_SECONDS)]).fetchone():
                 found.append((owner, origin, row[0]))

@@ -1,0 +1,123 @@
+"""Indexing speed on video as cameras write it, and peak memory against the length of a recording.
+
+Clips are made from SOURCE: enlarged, given sensor noise, encoded at 30 frames a second with a keyframe each second,
+and given speech from espeak-ng for 15% of their length.
+"""
+
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from measure import machine, scout
+
+import click
+
+from egoscout.media.audio import SAMPLE_RATE, read_sound
+from egoscout.models.interfaces import Floats
+
+RATE = 30
+SPEECH_SHARE, SPEECH_EVERY_SECONDS = 0.15, 30
+SPEECH = "I will put the spare key in the top drawer, and then we can walk to the station and buy some bread."
+
+
+@dataclass(frozen=True)
+class Format:
+    encoder: str
+    size: tuple[int, int]
+    megabits: int
+    seconds: int
+
+
+FORMATS = {
+    "1080p-h264": Format("libx264", (1920, 1080), 16, 120),
+    "1080p-hevc": Format("libx265", (1920, 1080), 12, 120),
+    "4k-hevc": Format("libx265", (3840, 2160), 45, 30),
+}
+
+
+def soundtrack(seconds: int) -> Floats:
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["espeak-ng", "-w", f"{folder}/said.wav", SPEECH], check=True)
+        said = read_sound(Path(folder, "said.wav"), 0, SPEECH_SHARE * SPEECH_EVERY_SECONDS)
+    sound = np.random.default_rng(0).normal(0, 0.003, seconds * SAMPLE_RATE).astype(np.float32)
+    for start in range(5 * SAMPLE_RATE, len(sound) - len(said), SPEECH_EVERY_SECONDS * SAMPLE_RATE):
+        sound[start : start + len(said)] += said
+    return sound
+
+
+def make_clip(source: Path, form: Format, path: Path) -> None:
+    width, height = form.size
+    noise = np.random.default_rng(0).integers(0, 5, (7, height, width), np.uint8)
+    with av.open(source) as original, av.open(path.with_suffix(".part"), "w", format="mp4") as out:
+        preset = "superfast" if form.encoder == "libx264" else "ultrafast"
+        video = out.add_stream(form.encoder, RATE, {"preset": preset, "g": str(RATE), "x265-params": "log-level=0"})
+        assert isinstance(video, av.VideoStream)
+        video.width, video.height, video.bit_rate, video.thread_type = width, height, form.megabits * 10**6, "AUTO"
+        audio = out.add_stream("aac", SAMPLE_RATE, layout="mono")
+        sound, frames = soundtrack(form.seconds), original.decode(video=0)
+        shown = next(frames)
+        for number in range(form.seconds * RATE):
+            while shown.time < number / RATE:
+                shown = next(frames)
+            planes = shown.reformat(width, height, "yuv420p").to_ndarray()
+            planes[:height] = cv2.add(planes[:height], noise[number % len(noise)])
+            frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
+            frame.pts, frame.time_base = number, Fraction(1, RATE)
+            out.mux(video.encode(frame))
+            if number % RATE == 0:
+                first = number // RATE * SAMPLE_RATE
+                second = av.AudioFrame.from_ndarray(sound[None, first : first + SAMPLE_RATE], "flt", "mono")
+                second.sample_rate, second.pts = SAMPLE_RATE, first
+                out.mux(audio.encode(second))
+        out.mux([*video.encode(None), *audio.encode(None)])
+    path.with_suffix(".part").rename(path)
+
+
+def repeat_clip(clip: Path, seconds: int, times: int, path: Path) -> None:
+    with av.open(path, "w") as out:
+        for turn in range(times):
+            with av.open(clip) as source:
+                if turn == 0:
+                    streams = [out.add_stream_from_template(stream) for stream in source.streams]
+                for packet in source.demux():
+                    if packet.dts is not None and packet.pts is not None and packet.time_base:
+                        # The extra second keeps each copy clear of the sound that trails the one before.
+                        shift = int(turn * (seconds + 1) / packet.time_base)
+                        packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
+                        packet.stream = streams[packet.stream.index]
+                        out.mux(packet)
+
+
+@click.command(help=__doc__)
+@click.argument("source", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("clips", type=click.Path(file_okay=False, path_type=Path))
+def main(source: Path, clips: Path) -> None:
+    click.echo(machine())
+    clips.mkdir(parents=True, exist_ok=True)
+    scout("models", "prepare")
+    for name, form in FORMATS.items():
+        if not (clip := clips / f"{name}.mp4").exists():
+            make_clip(source, form, clip)
+        with tempfile.TemporaryDirectory() as library:
+            first, later = (scout("--library", library, "index", *flags, clip) for flags in (["--quick"], []))
+        click.echo(
+            f"{name}, {form.seconds} s: first pass {form.seconds / first.seconds:.1f}x, {first.peak_gb:.2f} GB; "
+            f"all passes {form.seconds / (first.seconds + later.seconds):.2f}x, {later.peak_gb:.2f} GB"
+        )
+    for times in (3, 9):
+        with tempfile.TemporaryDirectory() as library:
+            seconds = FORMATS["1080p-h264"].seconds
+            repeat_clip(clips / "1080p-h264.mp4", seconds, times, long := Path(library, "long.mp4"))
+            first = scout("--library", library, "index", "--quick", long)
+        click.echo(
+            f"1080p-h264 repeated {times} times: first pass {times * seconds / first.seconds:.1f}x, {first.peak_gb:.2f} GB"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+"""From a question to an answer: choosing the policy and tools, and running the loop."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from egoscout.agent import loop
+from egoscout.agent.answer import Answer, Step
+from egoscout.agent.arguments import Clock
+from egoscout.agent.conclusion import conclude
+from egoscout.agent.inquiry import read_inquiry
+from egoscout.agent.model_policy import ModelPolicy
+from egoscout.agent.planner import Planner, Strategy
+from egoscout.agent.toolbox import Toolbox
+from egoscout.agent.tools import Tools
+from egoscout.config import Settings, is_endpoint
+from egoscout.errors import InputError
+from egoscout.search.meals import with_real_meal_time
+from egoscout.search.searcher import Searcher
+from egoscout.time import Span
+
+SCOUT_TOOLS = ("rag", "video_seg", "frame_probe")
+VIDEOSEEK_TOOLS = ("overview", "skim", "focus")
+# Ego-R1's limit, since SCOUT states none, and VideoSeek's.
+SCOUT_TURNS, VIDEOSEEK_TURNS = 9, 20
+
+
+@dataclass(frozen=True)
+class Method:
+    """`model` is None for the planner. With `sheets`, overview and skim show their frames to the vision model."""
+
+    model: str | None
+    tools: tuple[str, ...]
+    max_turns: int
+    alpha: int
+    sheets: bool = False
+    one_video: bool = False
+    strategy: Strategy = "recover"
+
+    @classmethod
+    def configured(cls, settings: Settings, policy: str | None = None, *, one_video: bool = False) -> "Method":
+        ask = settings.ask
+        named = (policy or ask.policy).strip()
+        model = {"planner": None, "model": settings.models.policy}.get(named.lower(), named)
+        if model == named and not (is_endpoint(named) or "/" in named or named.lower().endswith(".gguf")):
+            raise InputError(f"There is no policy '{named[:60]}'. Use planner, model, a .gguf file or a URL.")
+        is_small = model is not None and not is_endpoint(model)
+        if is_small and ask.profile == "videoseek-paper":
+            raise InputError("A local model has only SCOUT's tools. Use the planner or a URL with videoseek-paper.")
+        tools, turns = {
+            "default": (
+                SCOUT_TOOLS if is_small else SCOUT_TOOLS + VIDEOSEEK_TOOLS,
+                VIDEOSEEK_TURNS if one_video else SCOUT_TURNS,
+            ),
+            "scout-paper": (SCOUT_TOOLS, SCOUT_TURNS),
+            "videoseek-paper": (VIDEOSEEK_TOOLS, VIDEOSEEK_TURNS),
+        }[ask.profile]
+        sheets = ask.profile == "videoseek-paper" or is_endpoint(settings.models.vision)
+        return cls(model, tools, ask.max_turns or turns, ask.alpha, sheets, one_video)
+
+
+def ask(
+    searcher: Searcher,
+    question: str,
+    choices: tuple[str, ...],
+    now: datetime,
+    method: Method,
+    on_step: Callable[[Step], None] | None = None,
+) -> Answer:
+    inquiry = read_inquiry(question, choices, now, one_video=method.one_video)
+    inquiry = replace(inquiry, when=with_real_meal_time(inquiry.when, searcher.library, now))
+    origin = searcher.library.recordings.within(Span())[0].start if method.one_video else None
+    is_capable = method.model is not None and is_endpoint(method.model)
+    policy: loop.Policy = Planner(method.strategy)
+    if method.model is not None:
+        policy = ModelPolicy(searcher.models.generator(method.model), small=not is_capable)
+    tools = Tools(searcher, inquiry, method.alpha, sheets=method.sheets, one_video=method.one_video)
+    toolbox = Toolbox(tools, method.tools, Clock(now, origin), brief=method.model is not None and not is_capable)
+
+    steps: list[Step] = []
+    running = loop.run(policy, toolbox, method.max_turns)
+    while True:
+        try:
+            steps.append(next(running))
+        except StopIteration as end:
+            return conclude(toolbox, steps, end.value, policy_writes=is_capable)
+        if on_step:
+            on_step(steps[-1])

@@ -1,0 +1,126 @@
+"""The original recordings as one question may see them: only up to the time of asking."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from egoscout.errors import UnreadableFileError
+from egoscout.media import pictures
+from egoscout.media.probe import fingerprint
+from egoscout.media.video import frames_at
+from egoscout.models.interfaces import Floats, Picture
+from egoscout.search.searcher import Searcher
+from egoscout.store.recordings import StoredRecording
+from egoscout.store.vectors import TimedVectors
+from egoscout.time import Span
+
+EMBEDDING_SIDE = 384
+THUMBNAIL_REACH_SECONDS = 6
+# Beyond this, the vectors of a span are not all read: an even sample stands for it.
+READ_WHOLE_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Shot:
+    recording_id: int
+    at: float
+    picture: Picture
+
+
+class Footage:
+    def __init__(self, searcher: Searcher, horizon: float) -> None:
+        self._searcher, self._library, self._horizon = searcher, searcher.library, horizon
+        self._embedded: dict[tuple[int, float], Floats] = {}
+        self._originals: dict[int, Path | None] = {}
+        self.missing: set[str] = set()
+        """Originals for which a thumbnail had to stand in."""
+
+    @property
+    def embedded_frames(self) -> int:
+        return len(self._embedded)
+
+    def pictured(self, span: Span) -> list[tuple[StoredRecording, Span]]:
+        """Each video or photo in a span, with the part of it that is inside."""
+        span = span.within(Span(end=self._horizon))
+        recordings = self._library.recordings.within(span) if span.length >= 0 else []
+        return [(each, each.span.within(span)) for each in recordings if each.has_pictures]
+
+    def spread(self, span: Span, count: int) -> list[tuple[int, float]]:
+        """Up to `count` instants, even over the recorded parts of a span and at least a second apart."""
+        parts = self.pictured(span)
+        edges = np.cumsum([0, *(max(part.length, 1) for _, part in parts)])
+        count = min(count, math.floor(edges[-1] + 1e-3))
+        instants = []
+        for position in (np.arange(count) + 0.5) * edges[-1] / max(count, 1):
+            index = int(np.searchsorted(edges, position, side="right")) - 1
+            recording, part = parts[index]
+            instants.append((recording.id, min(part.start + float(position - edges[index]), part.end)))
+        return instants
+
+    def survey(self, span: Span, count: int) -> TimedVectors:
+        """Vectors that cover a span with at least `count` frames. Only frames that the index lacks are embedded."""
+        span = span.within(Span(end=self._horizon))
+        instants = self.spread(span, count)
+        reach = max(sum(part.length for _, part in self.pictured(span)) / max(len(instants), 1) / 2, 1)
+        reads = (
+            [span]
+            if span.length <= READ_WHOLE_SECONDS
+            else [Span(at, at).widened(5).within(span) for _, at in instants]
+        )
+        known = {key: vector for key, vector in self._embedded.items() if span.start <= key[1] <= span.end}
+        for read in reads:
+            stored = self._library.vectors.within(self._searcher.image_space, read)
+            known |= zip(
+                zip(stored.recording_ids.tolist(), stored.starts.tolist(), strict=True), stored.vectors, strict=True
+            )
+        lacking = [(owner, at) for owner, at in instants if all(abs(at - time) > reach for _, time in known)]
+        for shot in self.shots(lacking, EMBEDDING_SIDE):
+            key = (shot.recording_id, shot.at)
+            known[key] = self._embedded[key] = self._searcher.models.image.embed_pictures([shot.picture])[0]
+        keys = sorted(known, key=lambda key: key[1])
+        times = np.array([at for _, at in keys], float)
+        vectors = np.array([known[key] for key in keys], np.float32) if keys else np.zeros((0, 1), np.float32)
+        return TimedVectors(np.array([owner for owner, _ in keys], np.int64), times, times, vectors)
+
+    def shots(self, instants: Sequence[tuple[int, float]], side: int) -> list[Shot]:
+        shots = []
+        for owner in dict.fromkeys(owner for owner, _ in instants):
+            recording = self._library.recordings.get(owner)
+            offsets = [min(at, self._horizon) - recording.start for other, at in instants if other == owner]
+            shots += [
+                Shot(owner, recording.start + offset, picture)
+                for offset, picture in self._read(recording, offsets, side)
+            ]
+        return [shot for shot in shots if shot.at <= self._horizon + 1e-3]
+
+    def _read(self, recording: StoredRecording, offsets: list[float], side: int) -> list[tuple[float, Picture]]:
+        if path := self._original(recording):
+            try:
+                if recording.kind == "photo":
+                    return [(0.0, pictures.read_photo(path, side))]
+                return [(frame.offset, frame.picture) for frame in frames_at(path, offsets, longest_side=side)]
+            except UnreadableFileError:
+                self._originals[recording.id] = None
+        self.missing.add(recording.path)
+        visible = Span(end=self._horizon - recording.start)
+        near = (Span(offset, offset).widened(THUMBNAIL_REACH_SECONDS).within(visible) for offset in offsets)
+        found = (self._library.thumbnails.nearest(recording.id, *pair) for pair in zip(offsets, near, strict=True))
+        return [(offset, pictures.from_thumbnail(image)) for offset, image in dict(filter(None, found)).items()]
+
+    def _original(self, recording: StoredRecording) -> Path | None:
+        """A camera reuses names, so the file now at a recording's path may hold another recording."""
+        if recording.id not in self._originals:
+            paths = self._library.recordings.paths(recording.id)
+            self._originals[recording.id] = next((path for path in paths if self._holds(path, recording)), None)
+        return self._originals[recording.id]
+
+    def _holds(self, path: Path, recording: StoredRecording) -> bool:
+        try:
+            return (
+                self._library.recordings.is_unchanged(path, path.stat()) or fingerprint(path) == recording.fingerprint
+            )
+        except OSError:
+            return False

@@ -1,0 +1,32 @@
+"""Between the wearer's "I" and a vision model's "the person". Asked about "I", a small model invents a story."""
+
+import re
+
+_OUTWARD = (
+    ("am I", "is the person"),
+    ("do I", "does the person"),
+    ("I", "the person"),
+    ("me", "the person"),
+    ("my", "the"),
+)
+_INWARD = (
+    ("the person's", "your"),
+    ("the person was", "you were"),
+    ("the person is", "you were"),
+    ("the person", "you"),
+)
+
+
+def _swapped(text: str, pairs: tuple[tuple[str, str], ...]) -> str:
+    for old, new in pairs:
+        text = re.sub(rf"(?i)\b{old}\b", new, text)
+    return text
+
+
+def about_the_wearer(question: str) -> str:
+    return _swapped(question, _OUTWARD)
+
+
+def to_the_wearer(reply: str) -> str:
+    """The reply's first sentence, since a small model goes on to add details of its own."""
+    return _swapped(re.split(r"(?<=[a-z)\"]\.) ", " ".join(reply.split()))[0], _INWARD).rstrip(".")

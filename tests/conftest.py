@@ -1,0 +1,69 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+from scripted import ScriptedModels, write_video
+
+from egoscout import Memory
+from egoscout.cli import main
+from egoscout.config import Settings, load_settings
+
+hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+# Real models are prepared once and shared with the developer's own use, so a warm run downloads nothing.
+MODEL_CACHE = os.environ.get("SCOUT_MODELS__CACHE") or str(Settings().models.cache_path)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.startswith(("SCOUT_", "XDG_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("SCOUT_MODELS__CACHE", MODEL_CACHE)
+    monkeypatch.setenv("SCOUT_TIMEZONE", "UTC")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def shared():
+    if not (data := ROOT.parent / "shared" / "data").is_dir():
+        pytest.skip("the real data in ../shared is absent")
+    return data
+
+
+@pytest.fixture
+def memory(tmp_path):
+    settings = load_settings()
+    with Memory(tmp_path / "library", settings, ScriptedModels(settings)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def day(tmp_path):
+    """The apple is in view from 08:00:20, the keys from 08:01:00, and the frog from 18:00:20."""
+    (folder := tmp_path / "day").mkdir()
+    write_video(
+        folder / "VID_20240304_080000.mp4", [("wall", 20), ("apple", 10), ("wall", 30), ("keys", 10), ("wall", 10)]
+    )
+    write_video(folder / "VID_20240304_180000.mp4", [("wall", 20), ("frog", 10), ("wall", 10)])
+    return folder
+
+
+@pytest.fixture
+def scout(monkeypatch, capsys):
+    """Runs the command line on scripted models, and returns its status, output and errors."""
+    monkeypatch.setattr("egoscout.memory.Models", ScriptedModels)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["scout", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capsys.readouterr()
+        code = stop.value.code
+        return (1, out, err + code) if isinstance(code, str) else (code or 0, out, err)
+
+    return run

@@ -1,0 +1,143 @@
+"""Stand-in models that know only colours and shared words, and footage that they can read."""
+
+import json
+import zlib
+from fractions import Fraction
+from functools import cached_property
+
+import av
+import numpy as np
+
+from egoscout.models.interfaces import unit
+from egoscout.models.roles import Models
+from egoscout.search.words import stems
+
+THINGS = {"apple": (200, 30, 30), "frog": (30, 200, 30), "keys": (30, 30, 200), "wall": (120, 120, 120)}
+PLACES = {"apple": "On the plate.", "frog": "In the pond.", "keys": "In the bowl.", "wall": "Nowhere."}
+
+
+def thing_in(picture):
+    colour = picture.reshape(-1, 3).mean(axis=0)
+    return min(THINGS, key=lambda thing: np.abs(colour - THINGS[thing]).sum())
+
+
+def write_video(path, scenes, *, rate=5, keyframe_every=20, codec="libx264", metadata=None, options=None):
+    """`scenes` are (thing, seconds). A bar crosses each frame, so no frame is blank."""
+    with av.open(str(path), "w") as out:
+        out.metadata.update(metadata or {})
+        stream = out.add_stream(codec, rate, {"g": str(keyframe_every), "sc_threshold": "0", **(options or {})})
+        stream.width, stream.height = 96, 64
+        for number, thing in enumerate(thing for thing, seconds in scenes for _ in range(seconds * rate)):
+            pixels = np.full((64, 96, 3), THINGS[thing], np.uint8)
+            pixels[:, number % 88 : number % 88 + 8] = 255
+            frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
+            frame.pts, frame.time_base = number, Fraction(1, rate)
+            out.mux(stream.encode(frame))
+        out.mux(stream.encode(None))
+    return path
+
+
+def write_timeline(path, lines):
+    """`lines` are (start, text), or (start, text, speaker) for speech."""
+    records = (
+        {
+            "start": start,
+            "end": start,
+            "text": text,
+            "kind": "speech" if who else "caption",
+            "speaker": next(iter(who), None),
+        }
+        for start, text, *who in lines
+    )
+    path.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+    return path
+
+
+class Eyes:
+    """Cosines fall where SigLIP's do: about 0.16 for a match and 0.03 otherwise."""
+
+    runs_on = "a script"
+
+    def __init__(self):
+        self.embedded = 0
+
+    def embed_pictures(self, pictures):
+        self.embedded += len(pictures)
+        return np.array([[thing == thing_in(picture) for thing in THINGS] + [0] for picture in pictures], np.float32)
+
+    def embed_texts(self, texts):
+        return unit(
+            np.array(
+                [[0.16 if thing in text.lower() else 0.03 for thing in THINGS] + [1] for text in texts], np.float32
+            )
+        )
+
+
+class Words:
+    runs_on = "a script"
+
+    def embed_texts(self, texts):
+        vectors = np.full((len(texts), 512), 1e-3, np.float32)
+        for row, text in zip(vectors, texts, strict=True):
+            row[[zlib.crc32(word.encode()) % 512 for word in stems(text)]] = 1
+        return unit(vectors)
+
+    def relevance(self, query, passages):
+        wanted = stems(query)
+        return np.array([16 * len(wanted & stems(text)) / max(len(wanted), 1) - 11 for text in passages], np.float32)
+
+
+class Looker:
+    runs_on = "a script"
+
+    def __init__(self):
+        self.shown = []
+
+    def look(self, pictures, prompt, max_tokens):
+        self.shown += map(thing_in, pictures)
+        return PLACES[thing_in(pictures[0])]
+
+    def weigh(self, pictures, prompt, replies):
+        self.shown += map(thing_in, pictures)
+        seen = thing_in(pictures[0]) if pictures else "wall"
+        right = ("Yes" if seen in prompt else "No") if "Yes" in replies else PLACES[seen].rstrip(".")
+        return [0.0 if reply == right else -6.0 for reply in replies]
+
+    def read(self, picture):
+        return []
+
+
+class Writer:
+    """Writes the given turns in order, raising those that are errors, and keeps what it was sent."""
+
+    runs_on = "a script"
+
+    def __init__(self, *turns):
+        self.turns, self.prompts, self.grammars = list(turns), [], []
+
+    def generate(self, messages, max_tokens, grammar=None):
+        self.prompts.append(list(messages))
+        self.grammars.append(grammar)
+        turn = self.turns.pop(0) if len(self.turns) > 1 else self.turns[0]
+        if isinstance(turn, Exception):
+            raise turn
+        return turn
+
+
+class ScriptedModels(Models):
+    writer = None
+
+    def is_ready(self, role):
+        return True
+
+    def unload(self, *roles):
+        pass
+
+    def generator(self, source):
+        return self.writer
+
+    image = cached_property(lambda self: Eyes())
+    text = cached_property(lambda self: Words())
+    reranker = cached_property(lambda self: Words())
+    vision = cached_property(lambda self: Looker())
+    signs = cached_property(lambda self: Looker())

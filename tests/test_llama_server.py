@@ -1,0 +1,91 @@
+"""The endpoint client against a real llama.cpp server on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+
+import httpx
+import numpy as np
+import pytest
+from conftest import MODEL_CACHE
+
+from egoscout.config import ModelSettings, Settings
+from egoscout.errors import ContextFullError, ModelError
+from egoscout.models import files
+from egoscout.models.endpoint import Endpoint
+from egoscout.models.interfaces import Message
+from egoscout.models.roles import Models
+
+SERVER = os.environ.get("LLAMA_SERVER") or shutil.which("llama-server")
+pytestmark = [pytest.mark.real, pytest.mark.skipif(not SERVER, reason="llama-server is not on PATH or in LLAMA_SERVER")]
+
+MODELS = Models(Settings(models=ModelSettings(cache=MODEL_CACHE, policy="HuggingFaceTB/SmolLM2-135M-Instruct")))
+
+
+@contextmanager
+def llama_server(*options):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [SERVER, "--host", "127.0.0.1", "--port", str(port), "--parallel", "1", "--threads", "2", *options]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None and not is_up(port):
+                time.sleep(0.2)
+            assert server.poll() is None
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
+
+
+def is_up(port):
+    try:
+        return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
+    except httpx.TransportError:
+        return False
+
+
+@pytest.fixture(scope="module")
+def url():
+    with llama_server(
+        "--model", files.gguf_in(MODELS.prepare("policy")), "--ctx-size", "2048", "--n-predict", "80"
+    ) as url:
+        yield url
+
+
+def test_it_answers(url):
+    assert "Paris" in Endpoint(url, ModelSettings()).generate([Message("user", "What is the capital of France?")], 20)
+
+
+def test_a_full_context_is_told_apart(url):
+    with pytest.raises(ContextFullError):
+        Endpoint(url, ModelSettings()).generate([Message("user", "word " * 3000)], 5)
+
+
+def test_a_model_too_weak_for_the_format_ends_in_not_found(url, memory, day):
+    memory.index(day, quick=True)
+    memory.models.writer = Endpoint(url, ModelSettings())
+    answer = memory.ask("Where did I leave my umbrella?", policy=url)
+    assert not answer.found
+    assert [step.tool for step in answer.steps] == ["none", "none", "answer"]
+
+
+def test_a_time_out_names_its_setting(url):
+    with pytest.raises(ModelError, match="timeout_seconds"):
+        Endpoint(f"{url}#any", ModelSettings(timeout_seconds=0.02)).generate(
+            [Message("user", "Tell a story. " * 300)], 80
+        )
+
+
+def test_the_vision_role_and_a_server_that_has_stopped():
+    folder = MODELS.prepare("vision")
+    with llama_server(
+        "--model", folder / files.LANGUAGE_MODEL, "--mmproj", folder / files.PROJECTOR, "--no-warmup"
+    ) as url:
+        endpoint = Endpoint(url, ModelSettings())
+        said = endpoint.look([np.full((256, 256, 3), (220, 0, 0), np.uint8)], "What colour is this image?", 16)
+    assert "red" in said.lower()
+    with pytest.raises(ModelError, match="Cannot reach"):
+        endpoint.look([], "Hello", 5)

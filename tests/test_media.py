@@ -1,0 +1,92 @@
+from datetime import datetime, timezone
+
+import av
+import numpy as np
+import pytest
+from scripted import thing_in, write_video
+
+from egoscout.errors import NotARecordingError, UnreadableFileError
+from egoscout.media import pictures
+from egoscout.media.probe import probe
+from egoscout.media.timeline import read_subtitles, read_timeline
+from egoscout.media.video import frames_at, sample_frames
+
+UTC = timezone.utc
+SCENES = [("apple", 7), ("frog", 7), ("keys", 7)]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [("a.mp4", "libx264", {}), ("a.mkv", "libx265", {"x265-params": "log-level=0"}), ("a.ts", "libx264", {}),
+     ("a.mp4", "libx264", {"x264-params": "open-gop=1"})],
+)  # fmt: skip
+def test_skipping_packets_gives_the_same_frames_as_decoding_all(tmp_path, name, codec, options):
+    path = write_video(tmp_path / name, SCENES, keyframe_every=40, codec=codec, options=options)
+    with av.open(str(path)) as container:
+        every = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+    wanted = [0, 3.1, 7.9, 8.0, 15.9, 20.9]
+    frames = frames_at(path, wanted, longest_side=96)
+    assert [round(frame.offset * 5) for frame in frames] == [int(offset * 5) for offset in wanted]
+    for frame in frames:
+        assert np.abs(frame.picture.astype(int) - every[round(frame.offset * 5)]).mean() < 2
+
+
+def test_sampling_does_not_depend_on_keyframes(tmp_path):
+    path = write_video(tmp_path / "a.mp4", SCENES, keyframe_every=1000)
+    frames = list(sample_frames(path, 0, 21, 7, longest_side=96))
+    assert [thing_in(frame.picture) for frame in frames] == ["apple", "frog", "keys"]
+
+
+def test_a_covered_lens_is_blank_and_exposure_is_no_change():
+    scene = np.random.default_rng(0).integers(40, 200, (8, 8, 3), np.uint8).repeat(16, 0).repeat(16, 1)
+    assert pictures.is_blank(scene // 16)
+    assert not pictures.is_blank(scene)
+    assert pictures.change(scene, scene + 30) == 0
+    assert pictures.change(scene, scene[::-1].copy()) > 0.3
+
+
+@pytest.mark.parametrize(
+    ("name", "metadata", "source"),
+    [("VID_20240304_183005.mp4", {}, "file_name"), ("2024-03-04 18.30.05.mp4", {}, "file_name"),
+     ("clip.mp4", {"creation_time": "2024-03-04T18:30:05Z"}, "creation_time")],
+)  # fmt: skip
+def test_the_start_comes_from_the_name_or_container(tmp_path, name, metadata, source):
+    found = probe(write_video(tmp_path / name, [("wall", 1)], metadata=metadata), UTC)
+    assert (found.start, found.time_source) == (datetime(2024, 3, 4, 18, 30, 5, tzinfo=UTC).timestamp(), source)
+
+
+def test_a_timeline_as_people_save_it_reads_like_a_clean_one(tmp_path):
+    clean, messy = tmp_path / "clean.jsonl", tmp_path / "messy.jsonl"
+    clean.write_text('{"start": "2024-03-14T08:00:00", "end": "2024-03-14T08:00:02", "kind": "speech", "text": "Hi"}\n')
+    messy.write_text(
+        '\ufeff\r\n{"Start": "14/03/2024 8:00", "END": "14 March 2024 08:00:02", "Kind": " Speech", "Text": " Hi "}\r\n\r\n'
+    )
+    assert read_timeline(messy, UTC) == read_timeline(clean, UTC)
+
+
+def test_a_broken_timeline_names_its_line(tmp_path):
+    (path := tmp_path / "day.jsonl").write_text('{"start": "2024-03-14 08:00", "text": "Hi"}\n{"text": "no time"}\n')
+    with pytest.raises(UnreadableFileError, match=r"line 2.*start"):
+        read_timeline(path, UTC)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["1\n00:00:01,500 --> 00:00:03,000\n<i>Fish &amp;</i>\nchips\n\n2\n00:01:00,000 --> 00:01:01,000\n42\n",
+     "WEBVTT\r\n\r\n00:01.5 --> 00:03.000 align:start\r\nFish & chips\r\n\r\n01:00.000 --> 01:01.000\r\n42"],
+)  # fmt: skip
+def test_subtitles(tmp_path, text):
+    (path := tmp_path / "a.srt").write_text(text)
+    assert [(line.start, line.end, line.text) for line in read_subtitles(path)] == [
+        (1.5, 3, "Fish & chips"),
+        (60, 61, "42"),
+    ]
+
+
+def test_every_real_camera_file_gives_a_picture_or_sound(shared):
+    for path in (shared / "cameras").iterdir():
+        if path.suffix == ".srt":
+            with pytest.raises(NotARecordingError, match="flight data"):
+                probe(path, UTC)
+        elif path.suffix != ".txt" and (found := probe(path, UTC)).kind == "video":
+            assert frames_at(path, [found.duration / 2], longest_side=64)[0].picture.std() > 0, path.name

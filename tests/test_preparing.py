@@ -1,0 +1,83 @@
+import hashlib
+import json
+import random
+
+import pytest
+from loopback import serving
+
+from egoscout.errors import ModelError
+from egoscout.models import cache, files
+from egoscout_export import probes, ready_made
+from egoscout_export.prepare import prepare
+
+WEIGHTS = random.Random(0).randbytes(300_000)
+TWIN = "HuggingFaceTB/SmolLM2-1.7B-Instruct-GGUF"
+
+
+class Hub:
+    """Holds one ready-made model, and sends at most `cut` bytes of it at a time."""
+
+    cut = None
+    digest = hashlib.sha256(WEIGHTS).hexdigest()
+
+    def __init__(self):
+        self.starts = []
+
+    def __call__(self, request, _):
+        if TWIN not in request.path:
+            return 404, {}, b""
+        if request.path.startswith("/api/"):
+            return 200, {}, json.dumps({"sha": "a" * 40, "siblings": [{"rfilename": "model-q4_k_m.gguf"}]}).encode()
+        self.starts.append(start := int(request.headers.get("Range", "bytes=0-")[6:-1]))
+        headers = {"Content-Length": len(WEIGHTS) - start, "X-Linked-Etag": self.digest}
+        return 206 if start else 200, headers, WEIGHTS[start:][: self.cut]
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    with serving(hub := Hub()) as url:
+        monkeypatch.setenv("HF_ENDPOINT", url)
+        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", url)
+        monkeypatch.setattr(
+            "huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}"
+        )
+        monkeypatch.setattr(ready_made, "_try_out", lambda role, out: None)
+        yield hub
+
+
+def test_a_broken_download_is_never_used_and_resumes(hub, tmp_path):
+    hub.cut, out = 50_000, tmp_path / "policy"
+    with pytest.raises(ModelError, match="resumes"):
+        prepare("policy", TWIN.removesuffix("-GGUF"), out)
+    assert not out.exists()
+    hub.cut = None
+    prepare("policy", TWIN.removesuffix("-GGUF"), out)
+    assert (out / files.LANGUAGE_MODEL).read_bytes() == WEIGHTS
+    assert hub.starts[-1] > 140_000
+    assert files.read_manifest(out)["ready_made"] == TWIN
+
+
+def test_a_damaged_download_is_not_installed(hub, tmp_path):
+    hub.digest = "0" * 64
+    with pytest.raises(ModelError, match="damaged"):
+        prepare("policy", TWIN, tmp_path / "policy")
+    assert not (tmp_path / "policy").exists()
+
+
+def test_a_failure_in_the_child_process_arrives_as_one_line(hub, tmp_path):
+    with pytest.raises(ModelError, match=r"^Cannot download no/model: the Hub answered 404\. .*$"):
+        cache.prepared("text", "no/model", tmp_path)
+
+
+def test_a_missing_local_model_is_not_looked_for_on_the_hub(tmp_path):
+    with pytest.raises(ModelError, match="does not exist"):
+        cache.prepared("policy", "weights/policy.gguf", tmp_path)
+
+
+def test_a_faster_scheme_that_disagrees_gives_way_and_the_last_must_agree():
+    def attempt(cosine):
+        return probes.require("cosine", cosine, 0.99)
+
+    assert probes.first_that_agrees([0.8, 0.995, 1.0], attempt) == {"cosine": 0.995}
+    with pytest.raises(ModelError, match="not installed"):
+        probes.first_that_agrees([0.8, float("nan")], attempt)

@@ -1,0 +1,62 @@
+from datetime import timedelta
+
+import pytest
+from scripted import write_timeline
+
+from egoscout.errors import InputError
+from egoscout.time import parse_time
+
+
+@pytest.fixture
+def week(memory, tmp_path):
+    lines = [
+        ("2024-03-04 09:00", "I water the fern."),
+        ("2024-03-05 15:00", "I water the fern."),
+        ("2024-03-06 09:00", "I water the fern."),
+        ("2024-03-06 10:00", "我们明天去超市买水果", "Mei"),
+        ("2024-03-06 11:00", "I sit in the café."),
+    ]
+    memory.index(write_timeline(tmp_path / "week.jsonl", lines))
+    return memory
+
+
+def test_moments_are_short_aware_and_inside_the_range(memory, day):
+    memory.index(day)
+    since, before = (parse_time(f"2024-03-04 {time}", memory.settings.zone) for time in ("08:00:22", "08:01:05"))
+    moments = memory.search("keys", since, before)
+    assert moments[0].offset >= 60
+    assert all(since <= m.start and m.end <= before and m.end - m.start <= timedelta(seconds=30) for m in moments)
+    assert [m.score for m in moments] == sorted((m.score for m in moments), reverse=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "day"), [("watering ferns", 6), ("fern yesterday afternoon", 5), ("fern on Monday", 4)]
+)
+def test_recent_matches_lead_unless_a_time_is_named(week, text, day):
+    assert week.search(text, before="2024-03-06 20:00")[0].start.day == day
+
+
+@pytest.mark.parametrize(("text", "hour"), [("超市", 10), ("CAFE", 11), ("Mei", 10)])
+def test_other_scripts_accents_and_speakers_are_found(week, text, hour):
+    assert week.search(text)[0].start.hour == hour
+
+
+@pytest.mark.parametrize(
+    "text", ['fern" OR "', "fern NEAR(*", "fern'; DROP TABLE keys; --", "fern \0 \udc80", "text:fern^"]
+)
+def test_query_syntax_is_only_text(week, text):
+    assert week.search(text)[0].text == "I water the fern."
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ((" ",), "empty"),
+        (("x" * 3000,), "Shorten"),
+        (("fern", "2024-03-05", "2024-03-04"), "Swap"),
+        (("fern", None, None, 0), "limit"),
+    ],
+)
+def test_bad_arguments_are_refused(week, arguments, said):
+    with pytest.raises(InputError, match=said):
+        week.search(*arguments)
