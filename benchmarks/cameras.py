@@ -11,14 +11,13 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import click
 import cv2
 import numpy as np
 from measure import machine, scout
 
-import click
-
+from egoscout.arrays import Floats
 from egoscout.media.audio import SAMPLE_RATE, read_sound
-from egoscout.models.interfaces import Floats
 
 RATE = 30
 SPEECH_SHARE, SPEECH_EVERY_SECONDS = 0.15, 30
@@ -114,9 +113,8 @@ def main(source: Path, clips: Path) -> None:
             seconds = FORMATS["1080p-h264"].seconds
             repeat_clip(clips / "1080p-h264.mp4", seconds, times, long := Path(library, "long.mp4"))
             first = scout("--library", library, "index", "--quick", long)
-        click.echo(
-            f"1080p-h264 repeated {times} times: first pass {times * seconds / first.seconds:.1f}x, {first.peak_gb:.2f} GB"
-        )
+        speed = times * seconds / first.seconds
+        click.echo(f"1080p-h264 repeated {times} times: first pass {speed:.1f}x, {first.peak_gb:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Stand-in models that know only colours and shared words, and footage that they can read."""
 
 import json
+import re
 import zlib
 from fractions import Fraction
 from functools import cached_property
@@ -8,7 +9,7 @@ from functools import cached_property
 import av
 import numpy as np
 
-from egoscout.models.interfaces import unit
+from egoscout.arrays import unit
 from egoscout.models.roles import Models
 from egoscout.search.words import stems
 
@@ -100,7 +101,8 @@ class Looker:
     def weigh(self, pictures, prompt, replies):
         self.shown += map(thing_in, pictures)
         seen = thing_in(pictures[0]) if pictures else "wall"
-        right = ("Yes" if seen in prompt else "No") if "Yes" in replies else PLACES[seen].rstrip(".")
+        letter = re.search(rf"(\w)\. {PLACES[seen].rstrip('.')}", prompt)
+        right = ("Yes" if seen in prompt else "No") if "Yes" in replies else letter and letter[1]
         return [0.0 if reply == right else -6.0 for reply in replies]
 
     def read(self, picture):

@@ -31,7 +31,7 @@ def test_a_picture_the_key_and_the_named_model_reach_the_server():
         (401, b"", "api_key"),
         (500, b"out of\nmemory", "out of memory"),
         (200, b"<html>", "JSON"),
-        (200, b"{}", "choices"),
+        (200, b"{}", "OpenAI-compatible"),
     ],
 )
 def test_a_servers_failure_is_one_line(status, content, said):

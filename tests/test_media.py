@@ -59,7 +59,8 @@ def test_a_timeline_as_people_save_it_reads_like_a_clean_one(tmp_path):
     clean, messy = tmp_path / "clean.jsonl", tmp_path / "messy.jsonl"
     clean.write_text('{"start": "2024-03-14T08:00:00", "end": "2024-03-14T08:00:02", "kind": "speech", "text": "Hi"}\n')
     messy.write_text(
-        '\ufeff\r\n{"Start": "14/03/2024 8:00", "END": "14 March 2024 08:00:02", "Kind": " Speech", "Text": " Hi "}\r\n\r\n'
+        '\ufeff\r\n{"Start": "14/03/2024 8:00", "END": "14 March 2024 08:00:02", '
+        '"Kind": " Speech", "Text": " Hi "}\r\n\r\n'
     )
     assert read_timeline(messy, UTC) == read_timeline(clean, UTC)
 

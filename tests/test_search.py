@@ -36,9 +36,9 @@ def test_recent_matches_lead_unless_a_time_is_named(week, text, day):
     assert week.search(text, before="2024-03-06 20:00")[0].start.day == day
 
 
-@pytest.mark.parametrize(("text", "hour"), [("超市", 10), ("CAFE", 11), ("Mei", 10)])
-def test_other_scripts_accents_and_speakers_are_found(week, text, hour):
-    assert week.search(text)[0].start.hour == hour
+@pytest.mark.parametrize(("text", "said"), [("超市", "水果"), ("CAFE", "café"), ("Mei", "水果")])
+def test_other_scripts_accents_and_speakers_are_found(week, text, said):
+    assert said in week.search(text)[0].text
 
 
 @pytest.mark.parametrize(

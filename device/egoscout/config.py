@@ -23,17 +23,17 @@ class _Section(BaseModel):
 
 class ModelSettings(_Section):
     cache: str = ""
-    image: str = Field("google/siglip2-base-patch16-224", min_length=1)
-    text: str = Field("sentence-transformers/all-MiniLM-L6-v2", min_length=1)
-    reranker: str = Field("cross-encoder/ms-marco-MiniLM-L6-v2", min_length=1)
-    speech: str = Field("openai/whisper-base", min_length=1)
-    vision: str = Field("HuggingFaceTB/SmolVLM2-500M-Video-Instruct", min_length=1)
-    policy: str = Field("HuggingFaceTB/SmolLM2-1.7B-Instruct", min_length=1)
+    image: str = Field(default="google/siglip2-base-patch16-224", min_length=1)
+    text: str = Field(default="sentence-transformers/all-MiniLM-L6-v2", min_length=1)
+    reranker: str = Field(default="cross-encoder/ms-marco-MiniLM-L6-v2", min_length=1)
+    speech: str = Field(default="openai/whisper-base", min_length=1)
+    vision: str = Field(default="HuggingFaceTB/SmolVLM2-500M-Video-Instruct", min_length=1)
+    policy: str = Field(default="HuggingFaceTB/SmolLM2-1.7B-Instruct", min_length=1)
     provider: Literal["auto", "tensorrt", "cuda", "coreml", "cpu"] = "auto"
-    gpu_layers: int = Field(-1, ge=-1)
-    threads: int = Field(0, ge=0, le=1024)
+    gpu_layers: int = Field(default=-1, ge=-1)
+    threads: int = Field(default=0, ge=0, le=1024)
     api_key: SecretStr = SecretStr("")
-    timeout_seconds: float = Field(120, gt=0)
+    timeout_seconds: float = Field(default=120, gt=0)
 
     @property
     def cache_path(self) -> Path:
@@ -47,19 +47,19 @@ class ModelSettings(_Section):
 
 
 class IndexSettings(_Section):
-    first_pass_seconds: int = Field(5, ge=1, le=60)
-    dense_frames_per_minute: int = Field(30, ge=0, le=60)
-    captions_per_minute: int = Field(2, ge=0, le=60)
-    readings_per_minute: int = Field(4, ge=0, le=60)
+    first_pass_seconds: int = Field(default=5, ge=1, le=60)
+    dense_frames_per_minute: int = Field(default=30, ge=0, le=60)
+    captions_per_minute: int = Field(default=2, ge=0, le=60)
+    readings_per_minute: int = Field(default=4, ge=0, le=60)
     language: str = ""
     hardware_decoding: bool = True
 
 
 class AskSettings(_Section):
-    policy: str = Field("planner", min_length=1)
+    policy: str = Field(default="planner", min_length=1)
     profile: Literal["default", "scout-paper", "videoseek-paper"] = "default"
-    max_turns: int = Field(0, ge=0, le=20)
-    alpha: int = Field(4, ge=1, le=8)
+    max_turns: int = Field(default=0, ge=0, le=20)
+    alpha: int = Field(default=4, ge=1, le=8)
 
 
 class Settings(_Section):
@@ -84,7 +84,7 @@ class Settings(_Section):
         return find_zone(self.timezone)
 
 
-class _Environment(Settings, BaseSettings):  # type: ignore[misc]
+class _Environment(Settings, BaseSettings):
     model_config = SettingsConfigDict(env_prefix="SCOUT_", env_nested_delimiter="__", env_ignore_empty=True)
 
 

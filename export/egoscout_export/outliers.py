@@ -22,7 +22,7 @@ class _ScaledByToken(torch.nn.Module):  # type: ignore[misc]
 
 def tame(tower: Any, calibration: Any) -> None:
     """Centres each normed channel and moves half its range into the next weights, as SmoothQuant does."""
-    readers = {}
+    readers: dict[Any, tuple[Any, ...]] = {}
     for layer in tower.encoder.layers:
         attention = layer.self_attn
         readers[layer.layer_norm1] = (attention.q_proj, attention.k_proj, attention.v_proj)

@@ -7,8 +7,8 @@ from typing import TypeVar
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
+from egoscout.arrays import Floats, Picture, unit
 from egoscout.errors import ModelError
-from egoscout.models.interfaces import Floats, Picture, unit
 
 Scheme = TypeVar("Scheme")
 

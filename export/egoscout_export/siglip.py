@@ -9,10 +9,10 @@ from typing import Any
 import torch
 import transformers
 
+from egoscout.arrays import Floats
 from egoscout.config import ModelSettings
 from egoscout.errors import ModelError
 from egoscout.models import files
-from egoscout.models.interfaces import Floats
 from egoscout.models.onnx import SiglipEmbedder
 from egoscout_export import onnx_graphs, outliers, probes
 from egoscout_export.checkpoint import Checkpoint

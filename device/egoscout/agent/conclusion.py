@@ -49,8 +49,9 @@ def conclude(toolbox: Toolbox, steps: list[Step], said: str | None, *, policy_wr
     if evidence:
         reply = (chosen or written or _reply(inquiry, evidence, proof)).rstrip(". ")
         confidence = min(float(shares([evidence[0].support, 0])[0]), MOST_CONFIDENCE)
-        source = "" if is_a_list else f" {_source(proof[0], one_video=tools.one_video)}"
-        text = f"{f'{choice}: ' if choice else ''}{reply[:1].upper()}{reply[1:]}.{source} Confidence: {_in_words(confidence)}."
+        source = "" if is_a_list else f" {_source(proof[0], evidence[0].hit.at, one_video=tools.one_video)}"
+        sentence = f"{choice}: {reply}" if choice else reply[:1].upper() + reply[1:]
+        text = f"{sentence}.{source} Confidence: {_in_words(confidence)}."
     else:
         text = "I found nothing that answers this." + (f" A guess: {choice}: {chosen.rstrip('.')}." if choice else "")
     candidates = [] if evidence else moments(case.leads()[:CITED_MOMENTS])
@@ -75,7 +76,7 @@ def _voted_choice(toolbox: Toolbox, weighed: Sequence[Finding], evidence: Sequen
         return None
     times, total = choice_times(inquiry), np.zeros(len(inquiry.choices))
     bonus = [EVIDENCE_BONUS * ((lead in evidence) + (bool(inquiry.order) and lead in evidence[:1])) for lead in weighed]
-    weights = shares(np.add([lead.standing for lead in weighed], bonus) / VOTE_TEMPERATURE) if weighed else []
+    weights = shares(np.add([lead.standing for lead in weighed], bonus) / VOTE_TEMPERATURE) if weighed else np.zeros(0)
     for lead, weight in zip(weighed, weights, strict=True):
         if times:
             total += weight * time_votes(times, lead.hit.at, inquiry)
@@ -112,10 +113,11 @@ def _most_typical(findings: Sequence[Finding]) -> Finding:
     return findings[likeness.index(max(likeness))]
 
 
-def _source(moment: Moment, *, one_video: bool) -> str:
+def _source(moment: Moment, at: float, *, one_video: bool) -> str:
     minutes, seconds = divmod(int(moment.offset), 60)
     place = f"{Path(moment.path).name} at {minutes}:{seconds:02}"
-    return f"That is in {place}." if one_video else f"That was on {spoken(moment.start)}, in {place}."
+    time = spoken(datetime.fromtimestamp(at, moment.start.tzinfo))
+    return f"That is in {place}." if one_video else f"That was on {time}, in {place}."
 
 
 def _in_words(confidence: float) -> str:

@@ -70,7 +70,7 @@ class Digest:
             word: math.sqrt(count) * self._lexicon.rarity(word) ** 3
             for word, count in counts.most_common(WEIGHED_WORDS)
         }
-        chosen = []
+        chosen: list[StoredLine] = []
         while lines and len(chosen) < LINES_PER_SUMMARY:
             worth = [sum(weights.get(word, 0) for word in own) / math.sqrt(len(own) + 4) for own in words]
             if chosen and not any(worth):

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from egoscout.arrays import Floats, Picture
 from egoscout.errors import UnreadableFileError
 from egoscout.media import pictures
 from egoscout.media.probe import fingerprint
 from egoscout.media.video import frames_at
-from egoscout.models.interfaces import Floats, Picture
 from egoscout.search.searcher import Searcher
 from egoscout.store.recordings import StoredRecording
 from egoscout.store.vectors import TimedVectors

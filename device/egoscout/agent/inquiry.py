@@ -17,7 +17,8 @@ _KINDS: tuple[tuple[Kind, str], ...] = (
     ("count", r"\bhow (often|many times|frequently)\b"),
     (
         "when",
-        r"(^|[,.?] ?)(when (?!i |we )(\w+ )?(did|was|were|do|does|is|have|had|will)|(at )?(what|which) (time|day)|how long ago)\b",
+        r"(^|[,.?] ?)(when (?!i |we )(\w+ )?(did|was|were|do|does|is|have|had|will)|"
+        r"(at )?(what|which) (time|day)|how long ago)\b",
     ),
     ("who", r"\b(who|whom|whose)\b"),
     ("colour", r"\b(what|which) colou?rs?\b"),
@@ -29,7 +30,10 @@ _KINDS: tuple[tuple[Kind, str], ...] = (
     ("where", r"(^|[,.?] ?)(where|wh(at|ich) (room|place))\b"),
 )
 _FILLER = frozenset(
-    "video clip happen happened happens next immediately summarise summarize summary recap day week tell give go going went up far".split()  # noqa: SIM905
+    """
+    video clip happen happened happens next immediately summarise summarize summary recap day week tell give go going
+    went up far
+    """.split()  # noqa: SIM905
 )
 _PLAN = r"\b(plan\w*|will|going to|should|want\w*|need\w*|intend\w*|supposed|tasks?|have to|schedule\w*)\b"
 _PAST = r"\b(did|was|were|had|have i|\w{3,}ed|came|went|left|put|took|said|saw|made|bought|gave|summar\w+|recap)\b"

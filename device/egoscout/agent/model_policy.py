@@ -17,7 +17,7 @@ SMALL_TURN_TOKENS, FULL_TURN_TOKENS = 130, 700
 MALFORMED_IN_A_ROW = 3
 
 # One worked recovery. A small model follows an example where it ignores an instruction.
-_EXAMPLE = (
+_EXAMPLE: tuple[str | Turn, ...] = (
     "Question: Where did I hang my scarf?",
     Turn("I search for the scarf.", (Call("rag", {"keywords": "scarf"}),)),
     "#1 Mon 09:10 (matches) A coat on a bed.\n#2 Mon 18:02 (weak) A hallway.",

@@ -35,7 +35,7 @@ def presence(
     wearer: str | None,
     relevance: Callable[[StoredLine], float],
 ) -> dict[str, float]:
-    """Each name's share of a moment. Lines count for more the nearer they are and the more they bear on the question."""
+    """Each name's share of a moment. Near lines count for more, as do those that bear on the question."""
     weights: dict[str, float] = defaultdict(float)
     for line in lines:
         near, bearing = math.exp(-abs(line.start - at) / REACH_SECONDS), relevance(line)

@@ -172,7 +172,7 @@ class _Plan:
         return next((lead for lead in waiting if not best or lead.standing >= best.standing - RIVAL_ODDS), None)
 
     def _probe(self, finding: Finding) -> Turns:
-        if finding.is_seen:
+        if finding.is_seen and (self._inquiry.choices or self._inquiry.kind == "writing" or not finding.is_checked):
             yield from self._act(
                 f"#{finding.handle} is the best moment. I read its frame in detail.", self._on("frame_probe", finding)
             )

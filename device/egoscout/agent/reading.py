@@ -13,6 +13,7 @@ from egoscout.agent.findings import Finding
 from egoscout.agent.inquiry import Inquiry, Side
 from egoscout.agent.lexicon import Lexicon
 from egoscout.agent.voting import shares
+from egoscout.arrays import Floats
 from egoscout.search.moment import Hit, quoted
 from egoscout.search.searcher import Searcher
 from egoscout.search.words import stem, stems, subjects, terms
@@ -140,7 +141,7 @@ class Reader:
         return tuple((np.array(votes) + meaning / 2).tolist())
 
     @cached_property
-    def _choice_vectors(self) -> "np.typing.NDArray[np.float32]":
+    def _choice_vectors(self) -> Floats:
         return self._searcher.models.text.embed_texts(self._inquiry.choices)
 
     def _with_people(self, finding: Finding) -> Finding:

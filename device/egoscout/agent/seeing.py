@@ -4,7 +4,6 @@ The image embedder finds the frame and gives most of the support. A small vision
 its check only adjusts that support, and its words are used only for the reply.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -17,8 +16,9 @@ from egoscout.agent.footage import Footage, Shot
 from egoscout.agent.inquiry import Inquiry
 from egoscout.agent.phrasing import about_the_wearer, to_the_wearer
 from egoscout.agent.voting import choice_times, shares
+from egoscout.arrays import Flags, Floats, Picture
 from egoscout.media.pictures import SHEET_TILES, sheet
-from egoscout.models.interfaces import Floats, Looker, Picture
+from egoscout.models.interfaces import Looker
 from egoscout.search.channels import view_odds
 from egoscout.search.moment import Hit, quoted
 from egoscout.search.query import Query
@@ -31,7 +31,7 @@ LOOKING_SIDE, READING_SIDE, TILE_SIDE = 512, 1600, 256
 REPLY_TOKENS = 32
 SAMPLED_LEADS = 5
 FRAMES_READ, FRAMES_FOR_A_LARGE_MODEL = 4, 8
-# The cosine to the question at which a frame is an even bet, set on near misses, and how much more makes it e times as likely.
+# The cosine to the question at which a frame is an even bet, set on near misses, and the step in it for each e-fold.
 EVEN_COSINE, COSINE_STEP = 0.135, 0.01
 # The vision model's usual lean towards "yes", and how far its check can move the support.
 USUAL_YES_ODDS, CHECK_WEIGHT, CHECK_LIMIT = 0.8, 0.35, 1.5
@@ -75,7 +75,8 @@ class Seer:
     def sample(self, span: Span, count: int, question: str, *, sheets: bool) -> list[Finding]:
         """The likeliest places among about `count` frames. Each stands for the time up to its neighbours."""
         frames = self._footage.survey(span, count)
-        odds, findings = self._promise(frames), []
+        odds = self._promise(frames)
+        findings: list[Finding] = []
         spacing = sum(part.length for _, part in self._footage.pictured(span)) / max(len(odds), 1)
         while np.isfinite(odds).any() and len(findings) < SAMPLED_LEADS:
             best = int(odds.argmax())
@@ -181,7 +182,8 @@ class Seer:
         for first in range(0, len(shots), SHEET_TILES):
             tiles = shots[first : first + SHEET_TILES]
             self._count(1, tiles)
-            prompt = f"These are frames of a video, in order. Say what they show that bears on: {question or self._inquiry.question}"
+            asked = question or self._inquiry.question
+            prompt = f"These are frames of a video, in order. Say what they show that bears on: {asked}"
             said = " ".join(
                 self._models.vision.look([sheet([tile.picture for tile in tiles])], prompt, 2 * REPLY_TOKENS).split()
             )
@@ -204,5 +206,5 @@ class Seer:
         ]
 
 
-def _only(frames: TimedVectors, kept: "np.typing.NDArray[np.bool_]") -> TimedVectors:
+def _only(frames: TimedVectors, kept: Flags) -> TimedVectors:
     return TimedVectors(frames.recording_ids[kept], frames.starts[kept], frames.ends[kept], frames.vectors[kept])

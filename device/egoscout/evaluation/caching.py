@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from egoscout.arrays import Floats, Picture
 from egoscout.config import Settings
-from egoscout.models.interfaces import Floats, ImageEmbedder, Looker, Picture
+from egoscout.models.interfaces import ImageEmbedder, Looker, Reranker, SignReader, TextEmbedder
 from egoscout.models.roles import Models
 
 
@@ -31,9 +32,8 @@ class _Remembering:
         return self.outputs[key]
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
-        return np.array(
-            [self._once(("text", text), lambda t=text: self._models.image.embed_texts([t])[0]) for text in texts]
-        )  # type: ignore[misc]
+        embed = self._models.image.embed_texts
+        return np.concatenate([self._once(("text", text), partial(embed, [text])) for text in texts])
 
     def embed_pictures(self, pictures: Sequence[Picture]) -> Floats:
         return np.asarray(
@@ -52,7 +52,19 @@ class _Remembering:
 class CachedModels(Models):
     def __init__(self, settings: Settings, models: Models) -> None:
         super().__init__(settings)
-        self._remembering = _Remembering(models)
+        self._models, self._remembering = models, _Remembering(models)
+
+    @cached_property
+    def text(self) -> TextEmbedder:
+        return self._models.text
+
+    @cached_property
+    def reranker(self) -> Reranker:
+        return self._models.reranker
+
+    @cached_property
+    def signs(self) -> SignReader:
+        return self._models.signs
 
     @cached_property
     def image(self) -> ImageEmbedder:

@@ -15,7 +15,7 @@ INTERVAL_TOLERANCE_SECONDS, POINT_TOLERANCE_SECONDS = 15, 45
 
 @dataclass(frozen=True)
 class Question:
-    """Only `text`, `choices` and `asked_at` may reach the agent. With no answer and no evidence, the thing is absent."""
+    """Only `text`, `choices` and `asked_at` may reach the agent. An absent thing has no answer or evidence."""
 
     id: str
     text: str

@@ -44,7 +44,8 @@ def wilson(share: float, count: int) -> tuple[float, float]:
 
 def _figure(trial: str, kind: str, measure: str, values: Sequence[float]) -> Figure:
     if measure not in (*COUNTS, "seconds", "gain"):
-        return Figure(trial, kind, measure, share := statistics.fmean(values), *wilson(share, len(values)), len(values))
+        share = statistics.fmean(values)
+        return Figure(trial, kind, measure, share, *wilson(share, len(values)), len(values))
     centre = np.median if measure == "seconds" else np.mean
     resampled = centre(np.random.default_rng(0).choice(np.array(values, float), (_RESAMPLES, len(values))), axis=1)
     low, high = np.percentile(resampled, [2.5, 97.5]).tolist()

@@ -22,7 +22,7 @@ def score_search(question: Question, moments: Sequence[Moment]) -> Scores:
 
 
 def names_the_answer(question: Question, reply: str) -> bool:
-    """Whether a reply has a larger share of the right choice's words than of any other's. The question's do not count."""
+    """Whether a reply has a larger share of the right choice's words than of any other's, the question's aside."""
     said, given = stems(reply), stems(question.text)
     words = [stems(choice) - given or stems(choice) for choice in question.choices]
     shares = [len(own & said) / max(len(own), 1) for own in words]

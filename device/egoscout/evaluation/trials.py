@@ -12,10 +12,10 @@ from egoscout.agent.asking import Method, ask
 from egoscout.agent.footage import Footage
 from egoscout.agent.planner import Strategy
 from egoscout.agent.seeing import LOOKING_SIDE, weigh_choices
+from egoscout.arrays import Picture
 from egoscout.evaluation.questions import Question
 from egoscout.evaluation.scoring import RECALL_DEPTHS, Scores, is_right, score_answer, score_search
 from egoscout.memory import Memory, ask_video
-from egoscout.models.interfaces import Picture
 from egoscout.search.moment import Hit
 from egoscout.search.query import Query
 from egoscout.search.searcher import Preference, Searcher
@@ -30,7 +30,7 @@ Trial = Callable[[Memory, Question], Scores | None]
 
 
 class MisleadingSearcher(Searcher):
-    """Puts the best wrong moment first, with the scores of the one it displaces, so that nothing marks it as planted."""
+    """Puts the best wrong moment first, with the scores of the one it displaces, so nothing marks it as planted."""
 
     def __init__(self, memory: Memory, question: Question) -> None:
         super().__init__(memory.library, memory.models)

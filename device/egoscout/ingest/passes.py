@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from egoscout.arrays import Picture
 from egoscout.config import Settings
 from egoscout.ingest.selection import changed_frames, distinct_scenes
 from egoscout.media import pictures
@@ -17,7 +18,6 @@ from egoscout.media.audio import read_sound
 from egoscout.media.timeline import read_subtitles, read_timeline
 from egoscout.media.video import Frame, frames_at, sample_frames
 from egoscout.models.files import Role
-from egoscout.models.interfaces import Picture
 from egoscout.models.roles import Models
 from egoscout.store.library import Library
 from egoscout.store.recordings import PassPlan, StoredRecording

@@ -5,9 +5,9 @@ from itertools import groupby
 
 import numpy as np
 
+from egoscout.arrays import Floats
 from egoscout.media import pictures
 from egoscout.media.video import Frame
-from egoscout.models.interfaces import Floats
 
 LEAST_CHANGE = 0.06
 LEAST_SECONDS_APART = 0.75

@@ -5,8 +5,8 @@ from pathlib import Path
 import av
 import numpy as np
 
+from egoscout.arrays import Floats
 from egoscout.media import container as media
-from egoscout.models.interfaces import Floats
 
 SAMPLE_RATE = 16000
 

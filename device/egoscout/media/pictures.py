@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
+from egoscout.arrays import Floats, Picture
 from egoscout.errors import UnreadableFileError, first_line
-from egoscout.models.interfaces import Floats, Picture
 
 THUMBNAIL_SIDE = 320
 SHEET_TILES, SHEET_COLUMNS = 8, 4

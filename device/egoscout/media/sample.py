@@ -72,7 +72,7 @@ def build_sample(folder: Path) -> Path:
                 for index in range(SCENE_SECONDS * _RATE):
                     left = abs(index % (2 * _SWAY) - _SWAY)
                     view = canvas.crop((left, 0, left + _WIDTH, _HEIGHT))
-                    container.mux(stream.encode(av.VideoFrame.from_image(view)))  # type: ignore[no-untyped-call,attr-defined]
-            container.mux(stream.encode())  # type: ignore[attr-defined]
+                    container.mux(stream.encode(av.VideoFrame.from_image(view)))  # type: ignore[no-untyped-call]
+            container.mux(stream.encode())
         partial.rename(folder / name)
     return folder

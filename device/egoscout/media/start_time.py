@@ -13,7 +13,8 @@ from egoscout.time import parse_time
 TimeSource = Literal["tag", "file_name", "creation_time", "exif", "timeline", "file_time"]
 
 _IN_NAME = re.compile(
-    r"(?<!\d)(20\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?:[-_ T]|[ _]at[ _])?(\d\d)[-_.:h]?(\d\d)(?:[-_.:m]?(\d\d)(?:\d{3})?)?(?!\d)"
+    r"(?<!\d)(20\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?:[-_ T]|[ _]at[ _])?"
+    r"(\d\d)[-_.:h]?(\d\d)(?:[-_.:m]?(\d\d)(?:\d{3})?)?(?!\d)"
     r"(?:\s?([AP]M)\b)?",
     re.IGNORECASE,
 )

@@ -13,15 +13,16 @@ import numpy as np
 from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.video.stream import VideoStream
 
+from egoscout.arrays import Picture
 from egoscout.errors import UnreadableFileError
 from egoscout.media import container as media
 from egoscout.media.pictures import tone_map
-from egoscout.models.interfaces import Picture
 
 log = logging.getLogger(__name__)
 
 # How far into its interval a sample waits for a keyframe, which costs one decode instead of many.
 KEYFRAME_PATIENCE = 0.6
+_PROGRESSIVE = 1  # In FFmpeg's numbering of field orders.
 _HARDWARE = ("videotoolbox", "cuda", "vaapi")
 
 
@@ -89,13 +90,14 @@ def frames_at(path: Path, offsets: Iterable[float], *, longest_side: int, hardwa
             chosen.add(max((stamp for stamp in stamps if stamp <= offset + 1e-3), default=min(stamps)))
     if not chosen:
         return []
-    return list(_decode(path, min(chosen), max(chosen) + 1e-3, lambda at, _: at in chosen, longest_side, hardware))
+    frames = _decode(path, min(chosen), max(chosen) + 1e-3, lambda at, _: at in chosen, longest_side, hardware)
+    return sorted(frames, key=lambda frame: frame.offset)
 
 
 def _packets(container: Any, stream: VideoStream, origin: float, end: float) -> Iterator[tuple[float, Any]]:
     """Packets from the first keyframe on, with their times on screen, until none can be shown before `end`."""
     started = False
-    for packet in container.demux(stream):
+    for packet in _whole_frames(container.demux(stream), stream):
         if packet.pts is None:
             packet.pts = packet.dts
         started = started or packet.is_keyframe
@@ -104,6 +106,25 @@ def _packets(container: Any, stream: VideoStream, origin: float, end: float) -> 
         yield float(packet.pts * packet.time_base) - origin, packet
         if packet.dts is not None and float(packet.dts * packet.time_base) - origin > end:
             return
+
+
+def _whole_frames(packets: Iterable[Any], stream: VideoStream) -> Iterator[Any]:
+    """AVCHD stores each field of an interlaced frame in a packet of its own, and neither decodes alone."""
+    rate, first = stream.codec_context.framerate, None
+    is_interlaced = getattr(stream.codec_context, "field_order", 0) > _PROGRESSIVE
+    for packet in packets:
+        if first is not None:
+            whole = av.Packet(bytes(first) + bytes(packet))
+            whole.pts, whole.dts, whole.time_base = first.pts, first.dts, first.time_base
+            whole.is_keyframe = first.is_keyframe
+            # A seek can land between two fields; a keyframe is always a first field.
+            first = packet if packet.is_keyframe and not first.is_keyframe else None
+            if first is None:
+                yield whole
+        elif is_interlaced and rate and packet.duration and packet.duration * packet.time_base * rate < 0.75:
+            first = packet
+        else:
+            yield packet
 
 
 def _decode(
@@ -130,28 +151,30 @@ class _LazyDecoder:
 
     def __init__(self, stream: VideoStream) -> None:
         self._codec = stream.codec_context
-        self._held: list[Any] = []
+        self._group: list[Any] = []
         self._earlier: list[Any] = []
-        self._keyframe_pts = 0
+        self._fed = 0
+        self._follows_on = False
+        """Whether the decoder has had all of the earlier group."""
         self._wanted: dict[int, float] = {}
 
     def offer(self, packet: Any, offset: float | None) -> Iterator[tuple[float, av.VideoFrame]]:
         """`offset` is None for a packet whose own picture is not wanted."""
         if packet.is_keyframe:
-            # In an open group, pictures that follow the keyframe but are shown before it need the last group too.
-            self._earlier, self._held, self._keyframe_pts = self._held, [], packet.pts
-        self._held.append(packet)
+            self._follows_on = self._fed == len(self._group)
+            self._earlier, self._group, self._fed = self._group, [], 0
+        self._group.append(packet)
         if offset is None:
             return
-        if packet.pts < self._keyframe_pts:
-            self._held = self._earlier + self._held
-        elif self._earlier:
+        # In an open group, pictures that follow the keyframe but are shown before it need the earlier group too.
+        needs_earlier = packet.pts < self._group[0].pts and not self._follows_on
+        if needs_earlier or not (self._fed or self._follows_on):
             yield from self.finish()
         self._wanted[packet.pts] = offset
-        for held in self._held:
+        for held in self._earlier + self._group if needs_earlier else self._group[self._fed :]:
             self._codec.skip_frame = "DEFAULT" if held is packet else "NONREF"
             yield from self._feed(held)
-        self._earlier, self._held = [], []
+        self._fed, self._follows_on = len(self._group), self._follows_on or needs_earlier
 
     def finish(self) -> Iterator[tuple[float, av.VideoFrame]]:
         yield from self._feed(None)

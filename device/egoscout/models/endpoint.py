@@ -12,16 +12,17 @@ from urllib.parse import unquote
 import httpx
 from PIL import Image
 
+from egoscout.arrays import Picture
 from egoscout.config import ModelSettings
 from egoscout.errors import ContextFullError, ModelError, first_line
-from egoscout.models.interfaces import Message, Picture
+from egoscout.models.interfaces import Message
 
 # A server gives its pick but not its likelihoods; the pick counts as this much likelier than each other reply.
 PICK_ODDS = 20
 
 
 class Endpoint:
-    """`url` is the API's root, then optionally `#` and a model's name. Without one, the server's first model is used."""
+    """`url` is the API's root, then optionally `#` and a model's name. The default is the server's first model."""
 
     def __init__(self, url: str, settings: ModelSettings) -> None:
         address, _, self._named_model = url.partition("#")

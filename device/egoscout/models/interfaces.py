@@ -4,13 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
-Picture = NDArray[np.uint8]
-"""Upright RGB pixels, height by width by 3."""
-
-Floats = NDArray[np.float32]
+from egoscout.arrays import Floats, Picture
 
 
 @dataclass(frozen=True)
@@ -68,8 +62,3 @@ class Looker(Backend, Protocol):
 class Generator(Backend, Protocol):
     def generate(self, messages: Sequence[Message], max_tokens: int, grammar: str | None = None) -> str:
         """The assistant's next message. A back end that cannot apply the GBNF grammar ignores it."""
-
-
-def unit(vectors: Floats) -> Floats:
-    lengths = np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
-    return np.asarray(vectors / lengths, dtype=np.float32)

@@ -10,9 +10,10 @@ import llama_cpp
 import numpy as np
 from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
+from egoscout.arrays import Floats
 from egoscout.config import ModelSettings
 from egoscout.errors import ContextFullError, ModelError, first_line
-from egoscout.models.interfaces import Floats, Message
+from egoscout.models.interfaces import Message
 
 BATCH_TOKENS = 512
 # Stands for a message while the chat template is rendered; private-use characters occur in no template.

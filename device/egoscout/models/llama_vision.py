@@ -11,10 +11,10 @@ import llama_cpp
 import numpy as np
 from llama_cpp import mtmd_cpp as mtmd
 
+from egoscout.arrays import Floats, Picture
 from egoscout.config import ModelSettings
 from egoscout.errors import ModelError
 from egoscout.models import files
-from egoscout.models.interfaces import Floats, Picture
 from egoscout.models.llama import BATCH_TOKENS, LlamaEngine, slot
 
 CONTEXT_TOKENS = 4096

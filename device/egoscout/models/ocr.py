@@ -4,8 +4,8 @@ from pathlib import Path
 
 import rapidocr
 
+from egoscout.arrays import Picture
 from egoscout.config import ModelSettings
-from egoscout.models.interfaces import Picture
 
 # Texture and blur are read as short strings, with less confidence than real writing.
 LEAST_CONFIDENCE = 0.8

@@ -12,10 +12,10 @@ import sentencepiece
 from PIL import Image
 from tokenizers import Tokenizer
 
+from egoscout.arrays import Floats, Picture, unit
 from egoscout.config import ModelSettings
 from egoscout.errors import ModelError, first_line
 from egoscout.models import files
-from egoscout.models.interfaces import Floats, Picture, unit
 
 log = logging.getLogger(__name__)
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from faster_whisper import WhisperModel
 
+from egoscout.arrays import Floats
 from egoscout.config import ModelSettings
 from egoscout.errors import InputError, ModelError, first_line
-from egoscout.models.interfaces import Floats, Utterance
+from egoscout.models.interfaces import Utterance
 
 PAUSE_SECONDS = 2.0
 # Whisper's own sign of a loop: text that compresses this well repeats itself.

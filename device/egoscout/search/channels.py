@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from egoscout.models.interfaces import Floats
+from egoscout.arrays import Floats
 from egoscout.search.query import Query
 from egoscout.store.library import Library
 from egoscout.store.vectors import Times

@@ -15,7 +15,7 @@ LEAST_MENTIONS = 3
 
 
 def with_real_meal_time(when: When, library: Library, now: datetime) -> When:
-    """Moves the edge from the meal's usual time to the 20 minutes that day with most talk of eating, if there are any."""
+    """Moves the edge from the meal's usual time to that day's 20 minutes with most talk of eating, if any."""
     if not when.meal or when.span.length > 86400:
         return when
     side, meal = when.meal

@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from typing import Literal
 
-from egoscout.models.interfaces import Floats
+from egoscout.arrays import Floats
 from egoscout.models.roles import Models
 from egoscout.search.words import terms
 

@@ -85,7 +85,8 @@ class Texts:
 
     def keys_in(self, recording_id: int, slots: Sequence[int]) -> list[tuple[int, float, float, str]]:
         """(id, start, end, text) rows."""
-        query = "SELECT id, start, end, text FROM keys WHERE recording_id = ? AND start >= ? AND start < ? ORDER BY start, id"
+        query = """SELECT id, start, end, text FROM keys
+            WHERE recording_id = ? AND start >= ? AND start < ? ORDER BY start, id"""
         spans = ([recording_id, slot * SLOT_SECONDS, (slot + 1) * SLOT_SECONDS] for slot in slots)
         return [row for span in spans for row in self._db.execute(query, span)]
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlite_utils import Database
 
-from egoscout.models.interfaces import Floats, unit
+from egoscout.arrays import Floats, unit
 from egoscout.store.recordings import OVERLAPS, bounds
 from egoscout.time import Span
 

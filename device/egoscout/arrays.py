@@ -1,0 +1,15 @@
+"""The kinds of array that pass between layers."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Picture = NDArray[np.uint8]
+"""Upright RGB pixels, height by width by 3."""
+
+Floats = NDArray[np.float32]
+Flags = NDArray[np.bool_]
+
+
+def unit(vectors: Floats) -> Floats:
+    lengths = np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return np.asarray(vectors / lengths, dtype=np.float32)
