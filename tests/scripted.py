@@ -2,6 +2,7 @@
 
 import json
 import re
+import wave
 import zlib
 from fractions import Fraction
 from functools import cached_property
@@ -10,6 +11,7 @@ import av
 import numpy as np
 
 from egoscout.arrays import unit
+from egoscout.models.interfaces import Utterance
 from egoscout.models.roles import Models
 from egoscout.search.words import stems
 
@@ -22,9 +24,9 @@ def thing_in(picture):
     return min(THINGS, key=lambda thing: np.abs(colour - THINGS[thing]).sum())
 
 
-def write_video(path, scenes, *, rate=5, keyframe_every=20, codec="libx264", metadata=None, options=None):
+def write_video(path, scenes, *, rate=5, keyframe_every=20, codec="libx264", metadata=None, options=None, muxing=None):
     """`scenes` are (thing, seconds). A bar crosses each frame, so no frame is blank."""
-    with av.open(str(path), "w") as out:
+    with av.open(str(path), "w", options=muxing or {}) as out:
         out.metadata.update(metadata or {})
         stream = out.add_stream(codec, rate, {"g": str(keyframe_every), "sc_threshold": "0", **(options or {})})
         stream.width, stream.height = 96, 64
@@ -35,6 +37,13 @@ def write_video(path, scenes, *, rate=5, keyframe_every=20, codec="libx264", met
             frame.pts, frame.time_base = number, Fraction(1, rate)
             out.mux(stream.encode(frame))
         out.mux(stream.encode(None))
+    return path
+
+
+def write_tone(path, seconds):
+    with wave.open(str(path), "w") as out:
+        out.setparams((1, 2, 16000, 0, "NONE", ""))
+        out.writeframes((8000 * np.sin(np.arange(seconds * 16000) / 5)).astype("<i2").tobytes())
     return path
 
 
@@ -109,6 +118,18 @@ class Looker:
         return []
 
 
+class Ears:
+    """Hears one remark for each second that is not silent."""
+
+    runs_on = "a script"
+
+    def transcribe(self, samples):
+        loud = (
+            second for second in range(len(samples) // 16000) if np.abs(samples[second * 16000 :][:16000]).mean() > 0.02
+        )
+        return [Utterance(second, second + 1, f"remark{second}") for second in loud]
+
+
 class Writer:
     """Writes the given turns in order, raising those that are errors, and keeps what it was sent."""
 
@@ -141,5 +162,6 @@ class ScriptedModels(Models):
     image = cached_property(lambda self: Eyes())
     text = cached_property(lambda self: Words())
     reranker = cached_property(lambda self: Words())
+    speech = cached_property(lambda self: Ears())
     vision = cached_property(lambda self: Looker())
     signs = cached_property(lambda self: Looker())

@@ -3,6 +3,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -13,6 +14,7 @@ from scripted import THINGS, ScriptedModels, write_timeline, write_video
 from egoscout import Memory
 from egoscout.config import load_settings
 from egoscout.errors import InputError, LibraryError
+from egoscout.media.probe import fingerprint
 
 
 def contents(folder):
@@ -152,3 +154,53 @@ def test_a_damaged_library_is_named(tmp_path):
 def test_a_missing_path_is_refused(memory):
     with pytest.raises(InputError, match="no file or folder"):
         memory.index("nowhere")
+
+
+@pytest.mark.parametrize("finished_as", ["clip.mkv", "VID_20240304_080000.mkv"])
+def test_a_half_copied_file_is_replaced_by_the_whole_one(memory, tmp_path, finished_as):
+    tags = {"creation_time": "2024-03-04T08:00:00Z"} if finished_as != "clip.mkv" else {}
+    whole = write_video(tmp_path / "source.mkv", [("wall", 40), ("frog", 10)], metadata=tags).read_bytes()
+    (tmp_path / "clip.mkv").write_bytes(whole[: len(whole) // 2])
+    memory.index(tmp_path / "clip.mkv")
+    (tmp_path / "clip.mkv").rename(tmp_path / finished_as).write_bytes(whole)
+    memory.index(tmp_path / finished_as)
+    assert (len(memory.recordings()), memory.ask("Where was the frog?").found) == (1, True)
+
+
+def test_a_file_that_is_given_its_proper_name_gets_its_time(memory, tmp_path):
+    memory.index(path := write_video(tmp_path / "download.mp4", [("frog", 5)]))
+    assert memory.index(path.rename(tmp_path / "VID_20240304_080000.mp4")).indexed == []
+    assert [(each.start.year, each.uncertain) for each in memory.recordings()] == [(2024, False)]
+
+
+def test_leftovers_and_proxies_are_not_recordings(memory, tmp_path):
+    names = [".syncthing.a.mp4.tmp", ".stversions/a.mp4", ".trashed-1-a.mp4", ".pending-1-a.mp4", "@eaDir/a.mp4"]
+    names += ["._a.mp4", "a.mp4.part", "GL010001.LRV", "GX010001.THM", "DJI_0001.LRF", "LRV_20240304_081500_01_001.mp4"]
+    for seconds, name in enumerate([*names, "a.mp4"], 1):
+        (path := tmp_path / "card" / name).parent.mkdir(exist_ok=True, parents=True)
+        write_video(tmp_path / "made.mp4", [("wall", seconds)]).rename(path)
+    assert vars(memory.index(tmp_path / "card")) == {
+        "indexed": [str(path)],
+        "unchanged": [],
+        "failed": {},
+        "skipped": {},
+    }
+
+
+def test_files_that_open_alike_are_not_duplicates(tmp_path):
+    for name, ending in (("a.mp4", b"a"), ("b.mp4", b"b")):
+        (tmp_path / name).write_bytes(bytes(3 << 20) + ending * (1 << 20))
+    assert fingerprint(tmp_path / "a.mp4") != fingerprint(tmp_path / "b.mp4")
+
+
+def test_two_indexers_share_the_work_and_end_as_one_would(memory, day, tmp_path):
+    memory.index(day)
+
+    def index(_):
+        with Memory(tmp_path / "shared", memory.settings, ScriptedModels(memory.settings)) as own:
+            own.index(day)
+            return own.models.image.embedded
+
+    with ThreadPoolExecutor(2) as pool:
+        assert sum(pool.map(index, range(2))) == memory.models.image.embedded
+    assert contents(tmp_path / "shared") == contents(memory.library.folder)

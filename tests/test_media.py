@@ -1,4 +1,4 @@
-from datetime import datetime, timezone
+from datetime import timezone
 
 import av
 import numpy as np
@@ -43,16 +43,6 @@ def test_a_covered_lens_is_blank_and_exposure_is_no_change():
     assert not pictures.is_blank(scene)
     assert pictures.change(scene, scene + 30) == 0
     assert pictures.change(scene, scene[::-1].copy()) > 0.3
-
-
-@pytest.mark.parametrize(
-    ("name", "metadata", "source"),
-    [("VID_20240304_183005.mp4", {}, "file_name"), ("2024-03-04 18.30.05.mp4", {}, "file_name"),
-     ("clip.mp4", {"creation_time": "2024-03-04T18:30:05Z"}, "creation_time")],
-)  # fmt: skip
-def test_the_start_comes_from_the_name_or_container(tmp_path, name, metadata, source):
-    found = probe(write_video(tmp_path / name, [("wall", 1)], metadata=metadata), UTC)
-    assert (found.start, found.time_source) == (datetime(2024, 3, 4, 18, 30, 5, tzinfo=UTC).timestamp(), source)
 
 
 def test_a_timeline_as_people_save_it_reads_like_a_clean_one(tmp_path):

@@ -14,7 +14,7 @@ from egoscout.agent import turns
 from egoscout.config import ModelSettings, Settings
 from egoscout.errors import ContextFullError
 from egoscout.media.audio import read_sound
-from egoscout.media.sample import QUESTION, build_sample
+from egoscout.media.sample import QUESTION, SCENE_SECONDS, build_sample
 from egoscout.models.interfaces import Message
 from egoscout.models.roles import Models
 
@@ -92,7 +92,8 @@ def test_the_grammar_binds_a_real_model(models):
 def test_the_sample_is_answered_and_an_absent_thing_declined(sample):
     answer = sample.ask(QUESTION)
     assert answer.found
-    assert "key" in sample.search("keys")[0].text.lower() or sample.search("keys")[0].path == answer.evidence[0].path
+    assert answer.evidence[0].path.endswith("173000.mp4")
+    assert answer.evidence[0].offset >= SCENE_SECONDS
     assert sample.ask("What colour was the apple?", choices=["Blue", "Red", "Black"]).choice == "B"
     assert not sample.ask("Where did I park the motorbike?").found
 

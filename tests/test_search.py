@@ -60,3 +60,26 @@ def test_query_syntax_is_only_text(week, text):
 def test_bad_arguments_are_refused(week, arguments, said):
     with pytest.raises(InputError, match=said):
         week.search(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("said", "asked"),
+    [
+        ("我把钥匙放在厨房了", "钥匙"),
+        ("我把鑰匙放在廚房了", "钥匙在哪里"),
+        ("我把钥匙放在厨房了", "廚房"),
+        ("鍵は台所にあります", "台所"),
+        ("열쇠는 부엌에 있어요", "열쇠"),
+        ("กุญแจอยู่ในครัว", "กุญแจ"),
+        ("चाबी रसोई में है", "चाबी"),
+        ("சாவி சமையலறையில் உள்ளது", "சாவி"),
+        ("المفتاح في المطبخ", "المفتاح"),
+        ("Ключи лежат на кухне", "ключи"),
+        ("La clé est dans la cuisine", "CLE"),
+    ],
+)
+def test_words_of_any_script_are_found(memory, tmp_path, said, asked):
+    others = ["今天天气很好", "आज मौसम अच्छा है", "வானிலை நன்றாக உள்ளது", "อากาศดี", "Nice weather"]
+    lines = [(f"2024-03-04 {9 + hour}:00", text, "Ann") for hour, text in enumerate([said, *others])]
+    memory.index(write_timeline(tmp_path / "day.jsonl", lines))
+    assert said in memory.search(asked)[0].text

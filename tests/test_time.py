@@ -1,4 +1,4 @@
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from egoscout.errors import InputError
 from egoscout.search.when import read_when
-from egoscout.time import Span, parse_time
+from egoscout.time import Span, merged, parse_duration, parse_time, to_time
 
 PARIS = ZoneInfo("Europe/Paris")
 THURSDAY = datetime(2024, 3, 7, 15, 0, tzinfo=PARIS)
@@ -73,3 +73,42 @@ _WORDS = "yesterday last night 31 February 999 years ago at 99:99 pm since Monda
 @given(st.lists(st.sampled_from(_WORDS.split()), max_size=8))
 def test_any_mix_of_time_words_gives_a_span_that_runs_forwards(words):
     assert read_when(" ".join(words), THURSDAY).span.length >= 0
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        ("+1h30m", 5400),
+        ("-90 Seconds", -90),
+        ("1:30:00", 5400),
+        ("\u22121,5 hours", -5400),
+        ("2 days and 1 hr", 176400),
+    ],
+)
+def test_lengths_of_time(text, seconds):
+    assert parse_duration(text).total_seconds() == seconds
+
+
+@pytest.mark.parametrize("text", ["90", "1:30", "2 months", "1,000 s", "999999999w", ""])
+def test_an_unclear_length_is_refused(text):
+    with pytest.raises(InputError, match="Write it like"):
+        parse_duration(text)
+
+
+def test_typed_times_count_from_now():
+    now = datetime.now(PARIS)
+    assert abs(now.timestamp() - to_time("2 hours ago", PARIS).timestamp() - 7200) < 60
+    assert to_time("Yesterday at 6:30 pm", PARIS) == parse_time(f"{now.date() - timedelta(days=1)} 18:30", PARIS)
+    assert to_time("08:05", PARIS) == parse_time(f"{now.date()} 08:05", PARIS)
+
+
+_SPANS = st.tuples(st.integers(0, 20), st.integers(1, 10)).map(lambda pair: Span(pair[0], sum(pair)))
+
+
+@given(_SPANS, st.lists(_SPANS, max_size=4))
+def test_cutting_spans_out_leaves_exactly_the_rest(span, others):
+    def seconds(spans):
+        return [second for each in spans for second in range(int(each.start), int(each.end))]
+
+    assert seconds(span.without(others)) == sorted(set(seconds([span])) - set(seconds(others)))
+    assert seconds(merged(others)) == sorted(set(seconds(others)))

@@ -1,17 +1,20 @@
 """Settings: flags, then SCOUT_* variables, then config.toml, then these defaults."""
 
 import difflib
+import json
+import math
 import os
+import time
 from datetime import tzinfo
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import platformdirs
 import psutil
 import tomli
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
 
 from egoscout.errors import InputError, first_line
 from egoscout.time import find_zone
@@ -53,6 +56,38 @@ class IndexSettings(_Section):
     readings_per_minute: int = Field(default=4, ge=0, le=60)
     language: str = ""
     hardware_decoding: bool = True
+    proxy_side: int = Field(default=0, ge=0, le=1920)
+    keep_days: int = Field(default=0, ge=0, le=36500)
+
+    @field_validator("proxy_side")
+    @classmethod
+    def _no_smaller_than_thumbnails(cls, side: int) -> int:
+        if 0 < side < 320:
+            raise ValueError("give 0 for no proxies, or at least 320 pixels, the size of a thumbnail")
+        return side
+
+    @property
+    def kept_since(self) -> float:
+        """Recordings that ended before this are not kept."""
+        return time.time() - self.keep_days * 86400 if self.keep_days else -math.inf
+
+
+class WatchSettings(_Section):
+    folders: Annotated[tuple[str, ...], NoDecode] = ()
+    settle_seconds: float = Field(default=5, ge=0)
+    scan_seconds: float = Field(default=15, gt=0)
+    idle_seconds: float = Field(default=20, ge=0)
+    stall_seconds: float = Field(default=600, gt=0)
+    pause_on_battery: bool = True
+    least_free_mb: int = Field(default=500, ge=0)
+
+    @field_validator("folders", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        """A variable, or a setting with one folder, is text: a JSON list, or paths joined as in PATH."""
+        if not isinstance(value, str):
+            return value
+        return json.loads(value) if value.lstrip().startswith("[") else list(filter(None, value.split(os.pathsep)))
 
 
 class AskSettings(_Section):
@@ -68,6 +103,7 @@ class Settings(_Section):
     models: ModelSettings = ModelSettings()
     index: IndexSettings = IndexSettings()
     ask: AskSettings = AskSettings()
+    watch: WatchSettings = WatchSettings()
 
     @field_validator("timezone")
     @classmethod

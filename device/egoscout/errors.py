@@ -17,6 +17,10 @@ class NotARecordingError(UnreadableFileError):
     """An undamaged file of a kind that holds nothing to remember."""
 
 
+class LeftOutError(NotARecordingError):
+    """A recording that the owner has forgotten, or does not keep."""
+
+
 class LibraryError(ScoutError):
     """The library cannot be opened, read or written."""
 

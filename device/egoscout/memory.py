@@ -2,9 +2,10 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from egoscout.agent.answer import Answer, Step
@@ -13,17 +14,26 @@ from egoscout.config import Settings, load_settings
 from egoscout.errors import InputError
 from egoscout.ingest.indexer import Indexer, IndexReport
 from egoscout.ingest.intake import take_in_unindexed
+from egoscout.ingest.runner import embed_text
+from egoscout.keeping import forgetting
+from egoscout.keeping.choosing import choose
+from egoscout.keeping.clipping import cut_clip
+from egoscout.keeping.copies import back_up, timeline_lines
+from egoscout.keeping.retiming import retime
+from egoscout.keeping.status import Status, read_status
 from egoscout.models.roles import Models
+from egoscout.outputs import new_file
 from egoscout.search.meals import with_real_meal_time
 from egoscout.search.moment import Moment
 from egoscout.search.query import Query, read_order
 from egoscout.search.searcher import Preference, Searcher
 from egoscout.search.when import read_when
-from egoscout.store.library import Library
-from egoscout.store.recordings import State
-from egoscout.time import Span, at_offset, to_time
+from egoscout.store.library import FILE_NAME, Library
+from egoscout.store.recordings import State, StoredRecording
+from egoscout.time import Span, at_offset, is_uncertain, offset_of, parse_duration, to_time
 
 PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
 TimeLike = datetime | str
 
 MAX_QUESTION_CHARACTERS = 2000
@@ -41,6 +51,11 @@ class Recording:
     time_source: str
     state: State
     kind: str
+    camera: str = ""
+    uncertain: bool = False
+    """Whether its time is a guess."""
+    offline: bool = False
+    """Whether its original is out of reach."""
 
 
 class Memory:
@@ -66,12 +81,10 @@ class Memory:
     def close(self) -> None:
         self.library.close()
 
-    def index(
-        self, paths: PathLike | Iterable[PathLike], *, quick: bool = False, progress: bool = False
-    ) -> IndexReport:
+    def index(self, paths: Paths, *, quick: bool = False, progress: bool = False) -> IndexReport:
         """Indexes files and folders. A file that cannot be read is reported, and the rest goes on."""
-        named = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-        places = [Path(os.path.abspath(Path(path).expanduser())) for path in named]  # noqa: PTH100 (keeps links)
+        named = _listed(paths)
+        places = [Path(os.path.abspath(path.expanduser())) for path in named]  # noqa: PTH100 (keeps links)
         if not any(os.path.lexists(place) for place in places):
             raise InputError(f"There is no file or folder {', '.join(map(str, named)) or 'named'}. Check the path.")
         with self.library.guarded():
@@ -84,16 +97,10 @@ class Memory:
         text, zone = _checked(text, "search text"), self.settings.zone
         if not 1 <= limit <= MAX_RESULTS:
             raise InputError(f"The limit is {limit}. Give a number from 1 to {MAX_RESULTS}.")
-        end = to_time(before, zone) if before is not None else None
-        span = Span(
-            to_time(since, zone).timestamp() if since is not None else Span().start,
-            end.timestamp() if end else Span().end,
-        )
-        if span.length < 0:
-            raise InputError("'since' is later than 'before'. Swap them.")
-        now = (end or datetime.now(zone)).astimezone(zone)
+        span = self._span(since, before)
+        now = datetime.now(zone) if before is None else datetime.fromtimestamp(span.end, zone)
         searcher = Searcher(self.library, self.models)
-        with self.library.guarded():
+        with self._answering():
             when = with_real_meal_time(read_when(text, now), self.library, now)
             hits = searcher.find(
                 Query(when.rest or text, self.models), span, Preference(now, when, read_order(when.rest)), limit
@@ -113,15 +120,129 @@ class Memory:
         zone = self.settings.zone
         now = (datetime.now(zone) if at is None else to_time(at, zone)).astimezone(zone)
         method = Method.configured(self.settings, policy)
-        with self.library.guarded():
+        with self._answering():
             searcher = Searcher(self.library, self.models)
             return ask(searcher, _checked(question, "question"), _checked_choices(choices), now, method, on_step)
 
     def recordings(self) -> list[Recording]:
         """Everything in the library, oldest first."""
+        with self.library.snapshot():
+            return self._described(self.library.recordings.within(Span()))
+
+    def status(self) -> Status:
+        with self.library.snapshot():
+            return read_status(self.library, self.settings, self.models.identity("image"))
+
+    def forget(
+        self,
+        since: TimeLike | None = None,
+        before: TimeLike | None = None,
+        recordings: Paths = (),
+        *,
+        dry_run: bool = False,
+    ) -> list[forgetting.Loss]:
+        """Erases a range of time, or recordings, or that range in those recordings, for good. Originals remain."""
+        paths = _listed(recordings)
+        if since is None and before is None and not paths:
+            raise InputError("Say what to forget: a recording, or a range with --since and --before.")
+        span = self._span(since, "now" if since is not None and before is None else before)
+        if not span.length:
+            raise InputError("That range has no length. For a whole day, give the next day as 'before'.")
         with self.library.guarded():
-            stored = self.library.recordings.within(Span())
-            states = self.library.recordings.states(self.models.identity("image"))
+            chosen = choose(self.library, paths, None, span) if paths else None
+            if dry_run:
+                return forgetting.preview(self.library, span, chosen)
+            losses = forgetting.forget(self.library, span, chosen)
+            self._after_erasing(span)
+        return losses
+
+    def retime(
+        self,
+        recordings: Paths = (),
+        *,
+        by: timedelta | str | None = None,
+        to: TimeLike | None = None,
+        camera: str | None = None,
+        since: TimeLike | None = None,
+        before: TimeLike | None = None,
+        erase_overlap: bool = False,
+    ) -> list[Recording]:
+        """Shifts files, folders or a camera `by` a length of time, or so that the earliest starts at `to`."""
+        paths, zone = _listed(recordings), self.settings.zone
+        if not paths and camera is None:
+            raise InputError("Say what to retime: a file, a folder or a --camera.")
+        if (by is None) == (to is None):
+            raise InputError("Give either --by, such as +1h, or --to with the true start.")
+        with self.library.guarded():
+            if not (chosen := choose(self.library, paths, camera, self._span(since, before))):
+                raise InputError("No recording meets all of those conditions. 'scout recordings' lists them.")
+            start = None if to is None else to_time(to, zone)
+            shift = parse_duration(by) if isinstance(by, str) else by or timedelta()
+            seconds = start.timestamp() - chosen[0].start if start else shift.total_seconds()
+            abroad = offset_of(start) if start and start.utcoffset() != start.astimezone(zone).utcoffset() else None
+            retime(self.library, chosen, seconds, zone, abroad, erase_overlap=erase_overlap)
+            self._after_erasing(Span(chosen[0].start, max(each.span.end for each in chosen)).shifted(seconds))
+            return self._described(filter(None, (self.library.recordings.find(each.id) for each in chosen)))
+
+    def backup(self, folder: PathLike, *, replace: bool = False) -> Path:
+        """Makes `folder` a consistent copy of the library, even while it is being indexed."""
+        with self.library.guarded():
+            return back_up(self.library, Path(folder).expanduser().absolute(), replace=replace)
+
+    def timeline(self, since: TimeLike | None = None, before: TimeLike | None = None) -> Iterator[str]:
+        """The library's text, as the lines of a .jsonl timeline."""
+        with self.library.guarded():
+            yield from timeline_lines(self.library, self._span(since, before))
+
+    def export(self, file: PathLike, since: TimeLike | None = None, before: TimeLike | None = None) -> int:
+        """Writes the timeline to a new file, and returns the number of lines."""
+        if (path := Path(file).expanduser()).suffix.lower() != ".jsonl":
+            raise InputError(f"{file} would not be read back as a timeline. End its name with .jsonl.")
+        with new_file(path) as partial, partial.open("w", encoding="utf-8") as out:
+            return sum(bool(out.write(line)) for line in self.timeline(since, before))
+
+    def clip(
+        self,
+        at: TimeLike | Moment,
+        out: PathLike | None = None,
+        *,
+        seconds: float = 30,
+        recording: PathLike | None = None,
+    ) -> Path:
+        """Cuts the footage around a time or a cited moment into a new MP4 file."""
+        if isinstance(at, Moment):
+            at, recording = at.start + (at.end - at.start) / 2, recording or at.path
+        middle = to_time(at, self.settings.zone)
+        span = Span(middle.timestamp(), middle.timestamp()).widened(seconds / 2)
+        target = Path(out or f"clip_{middle:%Y%m%d_%H%M%S}.mp4").expanduser()
+        with self.library.snapshot():
+            return cut_clip(self.library, choose(self.library, _listed(recording or ()), None, span), span, target)
+
+    def _span(self, since: TimeLike | None, before: TimeLike | None) -> Span:
+        span = Span(
+            Span().start if since is None else to_time(since, self.settings.zone).timestamp(),
+            Span().end if before is None else to_time(before, self.settings.zone).timestamp(),
+        )
+        if span.length < 0:
+            raise InputError("'since' is later than 'before'. Swap them.")
+        return span
+
+    @contextmanager
+    def _answering(self) -> Iterator[None]:
+        """A watcher gives up the cores meanwhile."""
+        with self.library.locks.announce("asking"), self.library.snapshot():
+            yield
+
+    def _after_erasing(self, span: Span) -> None:
+        if self.library.forgotten.needs_scrubbing():
+            self.library.scrub()
+            # The lines beside the erased ones lost their vectors. Without a model, the next indexing makes them.
+            near = self.library.recordings.within(span) if self.models.is_ready("text") else []
+            for key in {each.id for each in near}.intersection(self.library.backlog.with_new_text()):
+                sum(embed_text(self.library, self.models, key))
+
+    def _described(self, stored: Iterable[StoredRecording]) -> list[Recording]:
+        states = self.library.recordings.states(self.models.identity("image"))
         return [
             Recording(
                 each.path,
@@ -130,6 +251,9 @@ class Memory:
                 each.time_source,
                 states.get(each.id, "pending"),
                 each.kind,
+                each.camera,
+                is_uncertain(each.time_source),
+                self.library.recordings.is_offline(each.id),
             )
             for each in stored
         ]
@@ -146,16 +270,29 @@ def ask_video(
     settings: Settings | None = None,
     models: Models | None = None,
 ) -> Answer:
-    """Answers about one video that need not be in any library, using the subtitles beside it. Nothing is kept."""
+    """Answers about one video that need not be in any library, using the subtitles beside it. Nothing is kept.
+
+    What the configured library has forgotten is not looked at.
+    """
     settings = settings or load_settings()
     question, choices = _checked(question, "question"), _checked_choices(choices)
     with tempfile.TemporaryDirectory() as folder, Memory(Path(folder), settings, models) as memory:
+        if (settings.library_path / FILE_NAME).exists():
+            with closing(Library(settings.library_path)) as own, memory.library.transaction():
+                own.forgotten.copy_to(memory.library.forgotten)
         recording, subtitles = take_in_unindexed(Path(video).expanduser().absolute(), memory.library, settings.zone)
         if subtitles:
             memory.index(subtitles)
         now = at_offset(recording.span.end + 1, recording.utc_offset) if at is None else to_time(at, settings.zone)
         method = Method.configured(settings, policy, one_video=True)
         return ask(Searcher(memory.library, memory.models), question, choices, now, method, on_step)
+
+
+def _listed(paths: Paths) -> list[Path]:
+    named = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if "" in named:  # As from a shell variable that is not set. It would mean the whole working folder.
+        raise InputError("A path is empty. Name a file or folder.")
+    return list(map(Path, named))
 
 
 def _checked(text: str, name: str) -> str:

@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 
 def progress_bar(label: str, seconds: float, *, shown: bool) -> "tqdm[NoReturn]":
-    """A bar over seconds of recorded time. In a log file it is redrawn seldom."""
+    """A bar over seconds of recorded time, or any other amount. In a log file it is redrawn seldom."""
     return tqdm(
         desc=label,
         total=max(seconds, 1e-3),

@@ -3,6 +3,7 @@
 import re
 import warnings
 import zoneinfo
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone, tzinfo
 
@@ -12,6 +13,9 @@ from egoscout.errors import InputError
 
 # Dates outside these years are typing mistakes or unset clocks, and overflow zone arithmetic.
 YEARS = range(1971, 2200)
+
+_UNITS = {"s|secs?|seconds?": 1, "m|mins?|minutes?": 60, "h|hrs?|hours?": 3600, "d|days?": 86400, "w|weeks?": 604800}
+_LONGEST_SECONDS = 200 * 365 * 86400
 
 
 @dataclass(frozen=True, order=True)
@@ -44,6 +48,34 @@ class Span:
 
     def shifted(self, seconds: float) -> "Span":
         return Span(self.start + seconds, self.end + seconds)
+
+    def hides(self, start: float, end: float) -> bool:
+        """Whether any of something lies in the span. An instant at its start does, and one at its end does not."""
+        return start < self.end and (end > self.start or start >= self.start)
+
+    def without(self, others: Iterable["Span"]) -> list["Span"]:
+        """What is left once the others are cut out, in order."""
+        parts = [self] if self.length >= 0 else []
+        for other in others:
+            cut = [part for part in parts if other.hides(part.start, part.end)]
+            sides = (side for part in cut for side in (Span(part.start, other.start), Span(other.end, part.end)))
+            parts = [part for part in parts if part not in cut] + [side for side in sides if side.start < side.end]
+        return sorted(parts)
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    """The same time with overlaps counted once, in order."""
+    joined: list[Span] = []
+    for span in sorted(spans):
+        if joined and span.start <= joined[-1].end:
+            joined[-1] = Span(joined[-1].start, max(joined[-1].end, span.end))
+        else:
+            joined.append(span)
+    return joined
+
+
+def is_uncertain(time_source: str) -> bool:
+    return time_source in ("lone_chapter", "day_number", "date_only", "file_time")
 
 
 def find_zone(name: str) -> tzinfo:
@@ -86,7 +118,41 @@ def parse_time(text: str, zone: tzinfo) -> datetime:
 
 
 def to_time(value: datetime | str, zone: tzinfo) -> datetime:
-    return parse_time(value.isoformat(), zone) if isinstance(value, date) else parse_time(value.strip(), zone)
+    """A time that a user gave: what `parse_time` takes, or one that counts from now, such as "yesterday 18:30"."""
+    if isinstance(value, date):
+        return parse_time(value.isoformat(), zone)
+    return _from_now(" ".join(value[:100].lower().split()), datetime.now(zone)) or parse_time(value.strip(), zone)
+
+
+def parse_duration(text: str) -> timedelta:
+    """A length of time with an optional sign: "+1h30m", "-90 seconds", "2 days" or "1:30:00"."""
+    typed = text.strip().lower().replace("\u2212", "-")
+    sign, rest = -1 if typed.startswith("-") else 1, re.sub(r"^[+-]\s*", "", typed)
+    amount = r"(\d{1,9}(?:[.,]\d{1,2}|\.\d{3})?) ?([a-z]+)(?:,? ?(?:and )?)"
+    if clock := re.fullmatch(r"(\d{1,5}):([0-5]\d):([0-5]\d(?:\.\d+)?)", rest):
+        parts = list(zip(clock.groups(), "hms", strict=True))
+    elif re.fullmatch(r"\d+(:\d\d)?", rest):
+        raise InputError(f"'{text}' has no unit. Write it like 90s, 30m or 1h30m.")
+    else:
+        parts = re.findall(amount, rest) if len(rest) < 100 and re.fullmatch(f"(?:{amount})+", rest) else []
+    units = [next((s for pattern, s in _UNITS.items() if re.fullmatch(pattern, unit)), 0) for _, unit in parts]
+    seconds = sum(float(count.replace(",", ".")) * unit for (count, _), unit in zip(parts, units, strict=True))
+    if not parts or not all(units) or seconds > _LONGEST_SECONDS:
+        raise InputError(f"Cannot read '{text[:100]}' as a length of time. Write it like 90s, -30m, 1h30m or 2d.")
+    return timedelta(seconds=sign * seconds)
+
+
+def _from_now(text: str, now: datetime) -> datetime | None:
+    if text == "now":
+        return now
+    if text.endswith(" ago"):
+        elapsed = parse_duration(re.sub(r"^an? ", "1 ", text.removesuffix(" ago")))
+        return datetime.fromtimestamp(max(now.timestamp() - abs(elapsed.total_seconds()), 0), now.tzinfo)
+    clock = r"\d{1,2}(?::\d\d){1,2}(?: ?[ap]m)?|\d{1,2} ?[ap]m"
+    if not text or not (found := re.fullmatch(rf"(today|yesterday)?,? ?(?:at )?({clock})?", text)):
+        return None
+    day = now.date() - timedelta(days=found[1] == "yesterday")
+    return parse_time(f"{day} {found[2] or '00:00'}", now.tzinfo or timezone.utc)
 
 
 def _parse_loosely(text: str) -> datetime:

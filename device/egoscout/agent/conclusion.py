@@ -1,6 +1,7 @@
 """From the findings to the answer. Whatever the policy said, only moments that a tool returned can be cited, and
 without one that supports it the answer is "not found"."""
 
+import os
 import re
 import statistics
 from collections.abc import Sequence
@@ -18,9 +19,10 @@ from egoscout.agent.selection import best_evidence, unindexed
 from egoscout.agent.toolbox import Toolbox
 from egoscout.agent.tools import LISTED_TO_COUNT
 from egoscout.agent.voting import choice_times, shares, time_votes
+from egoscout.media.suffixes import AUDIO_SUFFIXES, VIDEO_SUFFIXES
 from egoscout.search.moment import Moment
 from egoscout.search.words import stems
-from egoscout.time import Span, spoken
+from egoscout.time import Span, is_uncertain, spoken
 
 CITED_MOMENTS = 3
 # Several leads share the vote, because the likeliest is the right one only about half the time.
@@ -131,10 +133,18 @@ def _notes(toolbox: Toolbox, proof: Sequence[Moment]) -> list[str]:
         notes.append(
             f"Nothing was recorded {'at that time' if inquiry.when.span != Span() else 'before the time of asking'}."
         )
+    if inquiry.when.span != Span() and any(map(asked.overlaps, tools.searcher.library.forgotten.ranges())):
+        notes.append("Some of that time has been forgotten.")
     if not tools.one_video and unindexed(tools.searcher, inquiry.scope):
         notes.append("Some of that time is not yet indexed; run 'scout index' on it.")
     if missing := sorted(tools.footage.missing):
-        notes.append(f"The original {Path(missing[0]).name} is out of reach, so only its thumbnails were seen.")
-    if proof and proof[0].time_source == "file_time" and not tools.one_video:
-        notes.append("The time is uncertain, because the file has no date of its own.")
+        notes.append(f"The original {Path(missing[0]).name} is offline, so only its thumbnails were seen.")
+    elif proof and _is_offline(Path(proof[0].path)):
+        notes.append(f"The original {Path(proof[0].path).name} is offline.")
+    if proof and is_uncertain(proof[0].time_source) and not tools.one_video:
+        notes.append("The time is uncertain, because the file does not state it in full; 'scout retime' corrects it.")
     return notes
+
+
+def _is_offline(path: Path) -> bool:
+    return path.suffix.lower() in AUDIO_SUFFIXES + VIDEO_SUFFIXES and not os.access(path, os.R_OK)

@@ -54,9 +54,8 @@ class Digest:
                 text = " ".join(quoted(line) for line in sorted(chosen, key=lambda line: line.start))
                 return Finding(hit, period, text, FOUND_ODDS, "summary", text)
         for recording in self._searcher.library.recordings.within(period):
-            if recording.kind != "timeline" and (
-                (part := recording.span.within(period)).length > 0 or not recording.duration
-            ):
+            parts = self._searcher.library.forgotten.visible(recording, period)
+            if recording.kind != "timeline" and parts and ((part := parts[0]).length > 0 or not recording.duration):
                 hit = self._searcher.hit_around(recording.id, Span(part.middle, part.middle), period)
                 text = "Recorded, with no words or captions."
                 return Finding(hit, period, text, FOUND_ODDS, "summary", text)

@@ -18,7 +18,7 @@ class Finding:
     """A citable moment, and what it says about the user's question, whatever the policy asked.
 
     `support` is the log-odds that it shows what was asked about. `bias` is what ranks it besides, such as its age.
-    `votes` has a log-weight for each choice. `region` is what its handle stands for.
+    `votes` has a weight for each choice. `region` is what its handle stands for.
     """
 
     hit: Hit

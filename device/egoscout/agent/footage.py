@@ -1,4 +1,4 @@
-"""The original recordings as one question may see them: only up to the time of asking."""
+"""The original recordings as one question may see them: up to the time of asking, and nothing forgotten."""
 
 import math
 from collections.abc import Sequence
@@ -10,8 +10,8 @@ import numpy as np
 from egoscout.arrays import Floats, Picture
 from egoscout.errors import UnreadableFileError
 from egoscout.media import pictures
-from egoscout.media.probe import fingerprint
 from egoscout.media.video import frames_at
+from egoscout.search.originals import original
 from egoscout.search.searcher import Searcher
 from egoscout.store.recordings import StoredRecording
 from egoscout.store.vectors import TimedVectors
@@ -43,10 +43,11 @@ class Footage:
         return len(self._embedded)
 
     def pictured(self, span: Span) -> list[tuple[StoredRecording, Span]]:
-        """Each video or photo in a span, with the part of it that is inside."""
+        """Each video or photo in a span, with each part of it that is inside."""
         span = span.within(Span(end=self._horizon))
         recordings = self._library.recordings.within(span) if span.length >= 0 else []
-        return [(each, each.span.within(span)) for each in recordings if each.has_pictures]
+        visible = self._library.forgotten.visible
+        return [(each, part) for each in recordings if each.has_pictures for part in visible(each, span)]
 
     def spread(self, span: Span, count: int) -> list[tuple[int, float]]:
         """Up to `count` instants, even over the recorded parts of a span and at least a second apart."""
@@ -90,14 +91,19 @@ class Footage:
         for owner in dict.fromkeys(owner for owner, _ in instants):
             recording = self._library.recordings.get(owner)
             offsets = [min(at, self._horizon) - recording.start for other, at in instants if other == owner]
+            hidden = self._library.forgotten.offsets(owner)
+            # The frame on screen at an allowed instant may itself be from a forgotten one.
             shots += [
                 Shot(owner, recording.start + offset, picture)
                 for offset, picture in self._read(recording, offsets, side)
+                if Span(offset, offset).without(hidden)
             ]
         return [shot for shot in shots if shot.at <= self._horizon + 1e-3]
 
     def _read(self, recording: StoredRecording, offsets: list[float], side: int) -> list[tuple[float, Picture]]:
-        if path := self._original(recording):
+        if recording.id not in self._originals:
+            self._originals[recording.id] = original(self._library, recording)
+        if path := self._originals[recording.id]:
             try:
                 if recording.kind == "photo":
                     return [(0.0, pictures.read_photo(path, side))]
@@ -109,18 +115,3 @@ class Footage:
         near = (Span(offset, offset).widened(THUMBNAIL_REACH_SECONDS).within(visible) for offset in offsets)
         found = (self._library.thumbnails.nearest(recording.id, *pair) for pair in zip(offsets, near, strict=True))
         return [(offset, pictures.from_thumbnail(image)) for offset, image in dict(filter(None, found)).items()]
-
-    def _original(self, recording: StoredRecording) -> Path | None:
-        """A camera reuses names, so the file now at a recording's path may hold another recording."""
-        if recording.id not in self._originals:
-            paths = self._library.recordings.paths(recording.id)
-            self._originals[recording.id] = next((path for path in paths if self._holds(path, recording)), None)
-        return self._originals[recording.id]
-
-    def _holds(self, path: Path, recording: StoredRecording) -> bool:
-        try:
-            return (
-                self._library.recordings.is_unchanged(path, path.stat()) or fingerprint(path) == recording.fingerprint
-            )
-        except OSError:
-            return False

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from egoscout.cli import asking, evaluating, library, machine
+from egoscout.cli import asking, evaluating, keeping, library, machine, unattended
 from egoscout.cli.common import shared_options
 from egoscout.cli.output import printable
 from egoscout.errors import ScoutError
@@ -25,6 +25,14 @@ for _command in (
     library.sample,
     asking.search,
     asking.ask,
+    unattended.watch,
+    unattended.import_files,
+    unattended.record,
+    keeping.forget,
+    keeping.retime,
+    keeping.backup,
+    keeping.export,
+    keeping.clip,
     machine.models,
     machine.doctor,
     evaluating.evaluate,

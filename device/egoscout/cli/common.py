@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+SOME_FILES_FAILED = 3
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

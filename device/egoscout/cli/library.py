@@ -1,14 +1,11 @@
 """Commands that fill and describe the library."""
 
-from collections import Counter
 from pathlib import Path
 
 import click
 
-from egoscout.cli.common import json_option, open_memory, shared_options
-from egoscout.cli.output import say, say_json, say_table, stamp
-
-SOME_FILES_FAILED = 3
+from egoscout.cli.common import SOME_FILES_FAILED, json_option, open_memory, shared_options
+from egoscout.cli.output import length, say, say_counts, say_json, say_recordings
 
 
 @click.command()
@@ -25,8 +22,7 @@ def index(paths: tuple[str, ...], quick: bool, as_json: bool) -> None:
     if as_json:
         say_json(report)
     else:
-        counts = [f"{len(files)} {name}" for name, files in vars(report).items() if files or name == "indexed"]
-        say(f"Files: {', '.join(counts)}.")
+        say_counts(report)
     if report.failed:
         click.get_current_context().exit(SOME_FILES_FAILED)
 
@@ -42,17 +38,7 @@ def recordings(as_json: bool) -> None:
     elif not found:
         say("The library is empty. Run 'scout index FOLDER' to fill it.")
     else:
-        rows = [
-            [
-                stamp(each.start, each.time_source),
-                str(each.end - each.start).split(".")[0],
-                each.time_source,
-                each.state,
-                each.path,
-            ]
-            for each in found
-        ]
-        say_table([["start", "length", "time from", "state", "path"], *rows])
+        say_recordings(found)
 
 
 @click.command()
@@ -60,29 +46,29 @@ def recordings(as_json: bool) -> None:
 @shared_options
 def status(as_json: bool) -> None:
     """Show what the library covers, what is left to index, and files set aside."""
-    memory = open_memory()
-    found = memory.recordings()
-    days: dict[str, float] = {}
-    for each in found:
-        if each.kind != "subtitles":
-            day = each.start.date().isoformat()
-            days[day] = days.get(day, 0) + (each.end - each.start).total_seconds() / 3600
-    states = Counter(each.state for each in found)
-    with memory.library.guarded():
-        problems = dict(memory.library.recordings.problems())
-    folder, size = str(memory.library.folder), memory.library.size()
+    state = open_memory().status()
     if as_json:
-        say_json({"library": folder, "bytes": size, "recordings": states, "hours_by_day": days, "set_aside": problems})
+        say_json(state)
         return
-    say(f"Library: {folder} ({size / 1e6:.1f} MB)")
-    say(
-        "Recordings: "
-        + (", ".join(f"{count} {state}" for state, count in states.items()) or "none yet. Run 'scout index FOLDER'.")
-    )
-    for day, hours in days.items():
+    say(f"Library: {state.library} ({state.bytes / 1e6:.1f} MB, with {state.free_bytes / 1e9:.1f} GB free)")
+    say(f"Watcher: {state.watcher or 'not running'}.")
+    counts = state.recordings | {"offline": state.offline, "with an uncertain time": state.uncertain}
+    listed = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
+    say("Recordings: " + (listed or "none yet. Run 'scout index FOLDER'."))
+    for day, hours in state.hours_by_day.items():
         say(f"  {day}  {hours:.2f} h")
-    for path, problem in problems.items():
+    timed = [each.work_seconds for each in state.backlog if each.work_seconds is not None]
+    estimate = f"{'about' if len(timed) == len(state.backlog) else 'at least'} {length(sum(timed))} of work"
+    say(f"Backlog: {estimate if timed else 'not timed yet' if state.backlog else 'none'}.")
+    for each in state.backlog:
+        work = "not timed yet" if each.work_seconds is None else f"about {length(each.work_seconds)}"
+        say(f"  {each.name}: {length(each.footage_seconds)} of footage in {each.recordings} recordings, {work}")
+    for path, problem in state.set_aside.items():
         say(f"Set aside: {path}: {problem}.")
+    if state.expiring:
+        say(f"Retention: the watcher erases {state.expiring} recordings within a week, by index.keep_days.")
+    if state.needs_scrubbing:
+        say("Traces of something forgotten are still in the file. Run 'scout forget --finish'.")
 
 
 @click.command()

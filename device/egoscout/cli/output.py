@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
+    from egoscout.memory import Recording
     from egoscout.search.moment import Moment
 
 
@@ -39,7 +40,9 @@ def clipped(text: str, length: int) -> str:
 
 
 def stamp(moment: datetime, time_source: str) -> str:
-    return f"{moment:%a %Y-%m-%d %H:%M:%S}" + (" (uncertain)" if time_source == "file_time" else "")
+    from egoscout.time import is_uncertain
+
+    return f"{moment:%a %Y-%m-%d %H:%M:%S}" + (" (uncertain)" if is_uncertain(time_source) else "")
 
 
 def say_moment(moment: "Moment", indent: str = "") -> None:
@@ -47,3 +50,34 @@ def say_moment(moment: "Moment", indent: str = "") -> None:
     say(f"{indent}{stamp(moment.start, moment.time_source)}  {moment.path} at {minutes}:{seconds:02}")
     if moment.text:
         say(f"{indent}    {clipped(moment.text, 300)}")
+
+
+def length(seconds: float) -> str:
+    return (
+        f"{seconds:.0f} s"
+        if seconds < 120
+        else f"{seconds / 60:.0f} min"
+        if seconds < 7200
+        else f"{seconds / 3600:.1f} h"
+    )
+
+
+def say_counts(report: Any) -> None:
+    """The first of a report's lists is always counted, and the others where they hold anything."""
+    counts = [f"{len(files)} {name}" for index, (name, files) in enumerate(vars(report).items()) if files or not index]
+    say(f"Files: {', '.join(counts)}.")
+
+
+def say_recordings(recordings: "list[Recording]") -> None:
+    rows = [
+        [
+            stamp(each.start, each.time_source),
+            str(each.end - each.start).split(".")[0],
+            each.time_source,
+            each.state + ", offline" * each.offline,
+            each.camera,
+            each.path,
+        ]
+        for each in recordings
+    ]
+    say_table([["start", "length", "time from", "state", "camera", "path"], *rows])

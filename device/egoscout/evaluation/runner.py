@@ -16,8 +16,7 @@ from egoscout.evaluation.questions import Question
 from egoscout.evaluation.scoring import Scores
 from egoscout.evaluation.trials import TRIALS
 from egoscout.memory import Memory
-
-RESULTS_FILE = "evaluations.db"
+from egoscout.store.library import RESULTS_FILE
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,7 @@ def evaluate(
         (version("egoscout"), memory.settings.models, memory.settings.ask, memory.settings.zone, memory.recordings())
     )
     results = []
+    (memory.library.folder / RESULTS_FILE).touch(mode=0o600)
     with (
         closing(Database(memory.library.folder / RESULTS_FILE)) as db,
         Memory(memory.library.folder, memory.settings, models) as cached,

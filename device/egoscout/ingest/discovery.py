@@ -1,22 +1,33 @@
 """Finding the files under the paths that the user names."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
-from fnmatch import fnmatch
+from fnmatch import translate
+from functools import cache
 from pathlib import Path
 
-# Leftovers of sync tools and systems, and cameras' low-resolution twins of real recordings.
-_IGNORED = (
+# What sync tools and systems leave about.
+LEFTOVERS = (
     ".*", "@eadir", "$recycle.bin", "system volume information", "thumbs.db", "desktop.ini", "~syncthing~*",
-    "*.part", "*.partial", "*.tmp", "*.crdownload", "*.lrv", "*.lrf", "*.thm", "lrv_*",
+    "*.part", "*.partial", "*.tmp", "*.crdownload", "*.!sync", "#recycle", "#snapshot",
 )  # fmt: skip
+# Cameras' low-resolution twins of real recordings.
+_TWINS = ("*.lrv", "*.lrf", "*.thm", "lrv_*", "pro_lrv_*")
 
 
-def _is_ignored(name: str) -> bool:
-    return any(fnmatch(name.lower(), pattern) for pattern in _IGNORED)
+@cache
+def _matcher(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns)), re.IGNORECASE)
 
 
-def files_under(folder: Path, library: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
+def is_ignored(name: str, patterns: tuple[str, ...] = LEFTOVERS + _TWINS) -> bool:
+    return bool(_matcher(patterns).match(name))
+
+
+def files_under(
+    folder: Path, library: Path, on_error: Callable[[OSError], None], ignored: tuple[str, ...] = LEFTOVERS + _TWINS
+) -> Iterator[Path]:
     """Follows linked folders, each once, and stays out of the library."""
     seen = {library.resolve()}
     for parent, folders, names in os.walk(folder, onerror=on_error, followlinks=True):
@@ -25,5 +36,5 @@ def files_under(folder: Path, library: Path, on_error: Callable[[OSError], None]
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if not _is_ignored(name))
-        yield from (Path(parent, name) for name in sorted(names) if not _is_ignored(name))
+        folders[:] = sorted(name for name in folders if not is_ignored(name, ignored))
+        yield from (Path(parent, name) for name in sorted(names) if not is_ignored(name, ignored))

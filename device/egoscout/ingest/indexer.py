@@ -5,23 +5,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from filelock import Timeout
-
 from egoscout.config import Settings
-from egoscout.errors import InputError, NotARecordingError, UnreadableFileError
+from egoscout.errors import InputError, LeftOutError, NotARecordingError, UnreadableFileError
 from egoscout.ingest.discovery import files_under
-from egoscout.ingest.intake import take_in
+from egoscout.ingest.intake import redate_lone_chapters, take_in
 from egoscout.ingest.passes import Pass, Passes
-from egoscout.media.probe import SUFFIXES
+from egoscout.ingest.runner import embed_text, run_pass
+from egoscout.media.suffixes import SUFFIXES
 from egoscout.models.roles import Models
 from egoscout.progress import progress_bar
 from egoscout.store.library import FILE_NAME, Library
-from egoscout.store.recordings import StoredRecording
-from egoscout.store.vectors import SLOT_SECONDS, text_space
+from egoscout.store.recordings import StoredRecording, storable
+from egoscout.store.vectors import SLOT_SECONDS
 
 log = logging.getLogger(__name__)
-
-SLOTS_PER_UNIT = 60
 
 
 @dataclass
@@ -40,25 +37,20 @@ class Indexer:
     def __init__(self, library: Library, models: Models, settings: Settings, *, progress: bool) -> None:
         self._library, self._models, self._zone, self._progress = library, models, settings.zone, progress
         self._passes = Passes(library, models, settings)
+        self._kept_since = settings.index.kept_since
         self._report = IndexReport()
         self._sources: dict[int, tuple[StoredRecording, Path]] = {}
         self._worked_on: set[int] = set()
+        self._left_out = False
 
     def run(self, paths: Sequence[Path], *, quick: bool) -> IndexReport:
-        lock = self._library.writer_lock()
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            log.warning("Another indexer is using this library. Waiting for it to finish.")
-            lock.acquire()
-        try:
-            self._take_in(paths)
-            for each in self._passes.in_order:
-                if each.is_first or not quick:
-                    self._run_pass(each)
-            self._embed_text()
-        finally:
-            lock.release()
+        self._take_in(paths)
+        for each in self._passes.in_order:
+            if each.is_first or not quick:
+                self._run_pass(each)
+        self._embed_text()
+        if self._library.forgotten.needs_scrubbing():
+            self._library.scrub()
         for key, (_, path) in self._sources.items():
             (self._report.indexed if key in self._worked_on else self._report.unchanged).append(str(path))
         return self._report
@@ -67,10 +59,12 @@ class Indexer:
         found = []
         for path in dict.fromkeys(self._files(paths)):
             try:
-                found.append((take_in(path, self._library, self._zone), path))
+                found.append((take_in(path, self._library, self._zone, self._kept_since), path))
             except UnreadableFileError as error:
                 self._set_aside(path, error)
-        if not found and not self._report.failed:
+                self._left_out |= isinstance(error, LeftOutError)
+        redate_lone_chapters(self._library, self._zone, {path.parent for _, path in found})
+        if not (found or self._report.failed or self._left_out):
             names = ", ".join(map(str, paths))
             raise InputError(f"Found nothing to index in {names}. Name video, audio, photo, subtitle or .jsonl files.")
         for recording, path in sorted(found, key=lambda pair: -pair[0].start):
@@ -79,7 +73,9 @@ class Indexer:
                 continue
             self._sources[recording.id] = (recording, path)
             with self._library.transaction():
-                self._library.recordings.plan(recording.id, self._passes.plan(recording))
+                # A later file may have replaced it.
+                if self._library.recordings.find(recording.id):
+                    self._library.recordings.plan(recording.id, self._passes.plan(recording))
 
     def _files(self, paths: Sequence[Path]) -> Iterator[Path]:
         def unreadable(error: OSError) -> None:
@@ -102,7 +98,7 @@ class Indexer:
                     )
 
     def _set_aside(self, path: Path, error: UnreadableFileError) -> None:
-        name = str(path).encode(errors="backslashreplace").decode()
+        name = storable(path)
         if isinstance(error, NotARecordingError):
             log.warning("Skipped %s: %s.", name, error)
             self._report.skipped[name] = str(error)
@@ -110,7 +106,8 @@ class Indexer:
         log.warning("Cannot index %s: %s.", name, error)
         self._report.failed[name] = str(error)
         if path.is_file():
-            self._library.recordings.set_aside(Path(name), str(error))
+            with self._library.transaction():
+                self._library.recordings.set_aside(path, str(error))
 
     def _run_pass(self, each: Pass) -> None:
         recordings = self._library.recordings
@@ -128,13 +125,10 @@ class Indexer:
         with progress_bar(each.label, total, shown=self._progress) as bar:
             for recording, path, reached in waiting:
                 try:
-                    for unit in each.run(recording, path, reached):
-                        with self._library.transaction():
-                            unit.store()
-                            recordings.advance(recording, each.name, unit.done_until)
-                        bar.update(unit.done_until - reached)
-                        reached = unit.done_until
-                    self._worked_on.add(recording.id)
+                    for covered in run_pass(self._library, self._passes, each, recording.id, path):
+                        bar.update(covered)
+                        reached += covered
+                        self._worked_on.add(recording.id)
                 except UnreadableFileError as error:
                     self._set_aside(path, error)
                     del self._sources[recording.id]
@@ -144,20 +138,14 @@ class Indexer:
         self._embed_text()
 
     def _embed_text(self) -> None:
-        """Gives vectors to keys that are new, or were read by another model."""
         texts, model = self._library.texts, self._models.identity("text")
-        waiting = {key: slots for key in self._sources if (slots := texts.unembedded_slots(key, model))}
+        waiting = {key: count for key in self._sources if (count := len(texts.unembedded_slots(key, model)))}
         if not waiting:
             return
-        embedder = self._models.text
-        with progress_bar("Text vectors", SLOT_SECONDS * sum(map(len, waiting.values())), shown=self._progress) as bar:
-            for recording_id, slots in waiting.items():
-                for first in range(0, len(slots), SLOTS_PER_UNIT):
-                    unit = slots[first : first + SLOTS_PER_UNIT]
-                    key_ids, starts, ends, passages = zip(*texts.keys_in(recording_id, unit), strict=True)
-                    vectors = embedder.embed_texts(passages)
-                    with self._library.transaction():
-                        self._library.vectors.add(recording_id, text_space(model), starts, ends, vectors)
-                        texts.mark_embedded(key_ids, model)
-                    bar.update(SLOT_SECONDS * len(unit))
+        if not self._models.is_ready("text"):
+            self._models.prepare("text")
+        with progress_bar("Text vectors", SLOT_SECONDS * sum(waiting.values()), shown=self._progress) as bar:
+            for recording_id in waiting:
+                for covered in embed_text(self._library, self._models, recording_id):
+                    bar.update(covered)
                 self._worked_on.add(recording_id)

@@ -14,8 +14,8 @@ from egoscout.arrays import Picture
 from egoscout.config import Settings
 from egoscout.ingest.selection import changed_frames, distinct_scenes
 from egoscout.media import pictures
-from egoscout.media.audio import read_sound
-from egoscout.media.timeline import read_subtitles, read_timeline
+from egoscout.media.audio import SAMPLE_RATE, read_sound
+from egoscout.media.timeline import KINDS, ORIGINS, read_subtitles, read_timeline
 from egoscout.media.video import Frame, frames_at, sample_frames
 from egoscout.models.files import Role
 from egoscout.models.roles import Models
@@ -73,7 +73,8 @@ class Passes:
         self._library, self._models, self._zone, self._settings = library, models, settings.zone, settings.index
         every, dense = self._settings.first_pass_seconds, self._settings.dense_frames_per_minute
         captions, language = self._settings.captions_per_minute, self._settings.language
-        readings = self._settings.readings_per_minute
+        readings, proxy = self._settings.readings_per_minute, self._settings.proxy_side
+        self._plans: dict[str, PassPlan] = {}
         self.in_order = (
             Pass("text", "Text", True, None, "", lambda r: r.kind in ("timeline", "subtitles"), self._text),
             Pass("frames", "Frames", True, "image", str(every), lambda r: r.has_pictures, self._frames),
@@ -87,6 +88,7 @@ class Passes:
                 lambda r: dense > 0 and r.kind == "video",
                 self._dense,
             ),
+            Pass("proxy", "Proxies", False, None, str(proxy), lambda r: proxy > 0 and r.has_pictures, self._proxy),
             Pass(
                 "signs",
                 "Writing in view",
@@ -108,11 +110,13 @@ class Passes:
         )
 
     def plan(self, recording: StoredRecording) -> list[PassPlan]:
-        return [
-            PassPlan(each.name, each.is_first, self._models.identity(each.role) if each.role else "", each.options)
-            for each in self.in_order
-            if each.applies_to(recording)
-        ]
+        return [self.plan_of(each) for each in self.in_order if each.applies_to(recording)]
+
+    def plan_of(self, each: Pass) -> PassPlan:
+        if each.name not in self._plans:
+            model = self._models.identity(each.role) if each.role else ""
+            self._plans[each.name] = PassPlan(each.name, each.is_first, model, each.options)
+        return self._plans[each.name]
 
     def _text(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
         lines = read_timeline(path, self._zone)[0] if recording.kind == "timeline" else read_subtitles(path)
@@ -121,9 +125,7 @@ class Passes:
         for index, group in groupby(rows, lambda row: row[0] // TEXT_UNIT_SECONDS):
             span = Span(index * TEXT_UNIT_SECONDS, (index + 1) * TEXT_UNIT_SECONDS)
             if span.end > resume:
-                store = partial(
-                    self._library.texts.replace, recording.id, span, ("caption", "speech"), list(group), None
-                )
+                store = partial(self._library.texts.replace, recording.id, span, KINDS + ORIGINS, list(group), None)
                 # A line may start at the recording's very end, so only the closing unit finishes the pass.
                 yield Unit(min(span.end, math.nextafter(recording.duration, -1)), store)
         yield Unit(recording.duration, lambda: None)
@@ -132,7 +134,7 @@ class Passes:
         every = self._settings.first_pass_seconds
         for span in _units(recording, resume, every * math.ceil(UNIT_SECONDS / every)):
             frames = self._sample(recording, path, span, every)
-            if not frames and span.length > 2 * every:
+            if not frames and span.length > 2 * every and not self._library.forgotten.offsets(recording.id):
                 log.warning("%s has no picture from %.0f s to %.0f s. It may be cut short.", path, span.start, span.end)
             frames = [frame for frame in frames if not pictures.is_blank(frame.picture)]
             yield self._embedded(recording, span, frames, {f.offset: pictures.thumbnail(f.picture) for f in frames})
@@ -143,6 +145,13 @@ class Passes:
             stored = self._stored_frames(recording, span).starts - recording.start
             candidates = self._sample(recording, path, span, max(gap / 2, 1))
             yield self._embedded(recording, span, changed_frames(candidates, stored.tolist(), gap), {})
+
+    def _proxy(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
+        side = self._settings.proxy_side
+        for span in _units(recording, resume, UNIT_SECONDS):
+            frames = (f for f in self._sample(recording, path, span, 1, side) if not pictures.is_blank(f.picture))
+            images = {frame.offset: pictures.thumbnail(frame.picture, side) for frame in frames}
+            yield Unit(span.end, partial(self._library.thumbnails.add, recording.id, images))
 
     def _captions(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
         def caption(picture: Picture) -> str:
@@ -189,6 +198,9 @@ class Passes:
             heard_until = min(start + SPEECH_UNIT_SECONDS + SPEECH_OVERLAP_SECONDS, recording.duration)
             cut = heard_until if heard_until == recording.duration else start + SPEECH_UNIT_SECONDS
             sound = read_sound(path, start, heard_until)
+            for hidden in self._library.forgotten.offsets(recording.id):
+                muted = hidden.within(Span(start, heard_until)).shifted(-start)
+                sound[int(muted.start * SAMPLE_RATE) : max(math.ceil(muted.end * SAMPLE_RATE), 0)] = 0
             heard = self._models.speech.transcribe(sound) if sound.any() else []
             rows = [
                 (start + said.start, min(start + said.end, recording.duration), "speech", said.text, None)
@@ -200,11 +212,17 @@ class Passes:
             yield Unit(span.end, partial(self._library.texts.replace, recording.id, span, ("speech",), rows, model))
             start = span.end
 
-    def _sample(self, recording: StoredRecording, path: Path, span: Span, every: float) -> list[Frame]:
+    def _sample(
+        self, recording: StoredRecording, path: Path, span: Span, every: float, side: int = EMBEDDING_SIDE
+    ) -> list[Frame]:
         if recording.kind == "photo":
-            return [Frame(0.0, pictures.read_photo(path, EMBEDDING_SIDE))]
+            return [Frame(0.0, pictures.read_photo(path, side))]
         hardware = self._settings.hardware_decoding
-        return list(sample_frames(path, span.start, span.end, every, longest_side=EMBEDDING_SIDE, hardware=hardware))
+        return [
+            frame
+            for part in span.without(self._library.forgotten.offsets(recording.id))
+            for frame in sample_frames(path, part.start, part.end, every, longest_side=side, hardware=hardware)
+        ]
 
     def _exact(self, recording: StoredRecording, path: Path, offsets: Sequence[float], side: int) -> list[Frame]:
         if recording.kind == "photo":

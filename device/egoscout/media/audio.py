@@ -11,9 +11,9 @@ from egoscout.media import container as media
 SAMPLE_RATE = 16000
 
 
-def read_sound(path: Path, start: float, end: float) -> Floats:
+def read_sound(path: Path, start: float, end: float, rate: int = SAMPLE_RATE) -> Floats:
     """Mono samples for [start, end), placed by their timestamps so that a dropout does not shift later speech."""
-    sound = np.zeros(round((end - start) * SAMPLE_RATE), np.float32)
+    sound = np.zeros(round((end - start) * rate), np.float32)
     with media.open_media(path) as container:
         if not (stream := media.audio_stream(container)):
             return sound
@@ -26,10 +26,10 @@ def read_sound(path: Path, start: float, end: float) -> Floats:
                 continue
             for frame in frames:
                 if layout != (layout := (frame.format.name, frame.layout.name, frame.rate)):
-                    resampler = av.AudioResampler(format="flt", layout="mono", rate=SAMPLE_RATE)
-                stamped = position or 0 if frame.time is None else round((frame.time - zero) * SAMPLE_RATE)
+                    resampler = av.AudioResampler(format="flt", layout="mono", rate=rate)
+                stamped = position or 0 if frame.time is None else round((frame.time - zero) * rate)
                 # Timestamps jitter; following each one would put clicks into continuous sound.
-                if position is None or abs(stamped - position) > SAMPLE_RATE // 10:
+                if position is None or abs(stamped - position) > rate // 10:
                     position = stamped
                 if position >= len(sound):
                     return sound

@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image, ImageOps
+from pillow_heif import register_heif_opener
 
 from egoscout.arrays import Floats, Picture
 from egoscout.errors import UnreadableFileError, first_line
@@ -52,9 +53,9 @@ def sheet(tiles: Sequence[Picture]) -> Picture:
     return np.asarray(canvas)
 
 
-def thumbnail(picture: Picture) -> bytes:
+def thumbnail(picture: Picture, side: int = THUMBNAIL_SIDE) -> bytes:
     small = Image.fromarray(picture)
-    small.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+    small.thumbnail((side, side))
     encoded = io.BytesIO()
     small.save(encoded, "WEBP", quality=60, method=1)
     return encoded.getvalue()
@@ -66,10 +67,11 @@ def from_thumbnail(encoded: bytes) -> Picture:
 
 @contextmanager
 def open_photo(path: Path) -> Iterator[Image.Image]:
+    register_heif_opener()
     try:
-        with Image.open(path, formats=["JPEG", "PNG", "WEBP"]) as photo:
+        with Image.open(path, formats=["JPEG", "PNG", "WEBP", "HEIF"]) as photo:
             yield photo
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except (OSError, EOFError, RuntimeError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         reason = first_line(error).replace(repr(str(path)), "").strip()
         raise UnreadableFileError(f"it is not a readable photo ({reason}). Save it as JPEG") from error
 

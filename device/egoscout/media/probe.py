@@ -1,8 +1,10 @@
 """What a file is, without indexing it."""
 
 import hashlib
+import os
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Literal
 
@@ -12,33 +14,17 @@ from PIL import ExifTags
 
 from egoscout.errors import UnreadableFileError
 from egoscout.media import container as media
+from egoscout.media.avchd import recorded_time
+from egoscout.media.camera import camera_name
+from egoscout.media.gopro import gps_start
 from egoscout.media.pictures import open_photo
 from egoscout.media.start_time import TimeSource, start_time
+from egoscout.media.suffixes import AUDIO_SUFFIXES, PHOTO_SUFFIXES, SUBTITLE_SUFFIXES, TIMELINE_SUFFIXES, VIDEO_SUFFIXES
+from egoscout.media.suffixes import SUFFIXES as SUFFIXES
 from egoscout.media.timeline import read_subtitles, read_timeline
 from egoscout.time import offset_of
 
 Kind = Literal["video", "audio", "photo", "timeline", "subtitles"]
-
-VIDEO_SUFFIXES = (
-    ".mp4",
-    ".mov",
-    ".m4v",
-    ".mkv",
-    ".webm",
-    ".avi",
-    ".mts",
-    ".m2ts",
-    ".ts",
-    ".3gp",
-    ".mpg",
-    ".mpeg",
-    ".wmv",
-)
-AUDIO_SUFFIXES = (".m4a", ".wav", ".mp3", ".aac", ".flac", ".ogg", ".opus", ".amr", ".wma", ".aiff", ".caf")
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
-SUBTITLE_SUFFIXES = (".srt", ".vtt")
-TIMELINE_SUFFIXES = (".jsonl", ".ndjson")
-SUFFIXES = VIDEO_SUFFIXES + AUDIO_SUFFIXES + PHOTO_SUFFIXES + SUBTITLE_SUFFIXES + TIMELINE_SUFFIXES
 
 MAX_PIXELS = 8192 * 8192
 MAX_SECONDS = 7 * 86400
@@ -53,15 +39,19 @@ class Probe:
     utc_offset: int
     time_source: TimeSource
     has_sound: bool = False
+    camera: str = ""
 
 
-def fingerprint(path: Path) -> str:
-    """Identity by content. Text is hashed whole; a recording by its size and by samples from end to end."""
-    size = path.stat().st_size
+def fingerprint(path: Path, size: int | None = None) -> str:
+    """Identity by content. Text is hashed whole; a recording by its size and by samples from end to end.
+
+    With `size`, it is what the file's was when it had only that many bytes.
+    """
+    size = path.stat().st_size if size is None else size
     digest = hashlib.blake2b(str(size).encode(), digest_size=16)
     with path.open("rb") as file:
         if size <= _SAMPLES * _SAMPLE_BYTES or path.suffix.lower() in TIMELINE_SUFFIXES + SUBTITLE_SUFFIXES:
-            while block := file.read(1 << 20):
+            while block := file.read(min(1 << 20, size - file.tell())):
                 digest.update(block)
         else:
             for sample in range(_SAMPLES):
@@ -83,9 +73,10 @@ def probe(path: Path, zone: tzinfo) -> Probe:
         return _probe_subtitles(path, zone)
     if suffix in PHOTO_SUFFIXES:
         with open_photo(path) as photo:
-            exif = photo.getexif().get_ifd(ExifTags.IFD.Exif)
+            main, exif = photo.getexif(), photo.getexif().get_ifd(ExifTags.IFD.Exif)
         taken = f"{exif.get(ExifTags.Base.DateTimeOriginal, '')}{exif.get(ExifTags.Base.OffsetTimeOriginal, '')}"
-        return _dated("photo", path, {"exif": taken.replace("\0", "")}, 0.0, zone)
+        tags = {"exif": taken, "make": main.get(ExifTags.Base.Make, ""), "model": main.get(ExifTags.Base.Model, "")}
+        return _dated("photo", path, {key: str(value).replace("\0", "") for key, value in tags.items()}, 0.0, zone)
     with media.open_media(path) as container:
         video, sound = media.video_stream(container), media.audio_stream(container)
         if not video and not sound:
@@ -94,10 +85,24 @@ def probe(path: Path, zone: tzinfo) -> Probe:
             raise UnreadableFileError(f"its frames are over {MAX_PIXELS // 10**6} megapixels. Scale it down")
         if not 0 < (duration := _duration(container)) <= MAX_SECONDS:
             raise UnreadableFileError(f"it claims to last {duration:.0f} s, not between 0 and 7 days. Remux it")
-        if video and next(container.decode(video), None) is None:
-            raise UnreadableFileError("none of its frames can be decoded. Copy it from the camera again")
         tags = {key.lower(): value for key, value in container.metadata.items()}
-        return _dated("video" if video else "audio", path, tags, duration, zone, has_sound=sound is not None)
+    # Each of these reads from the file's first packet.
+    if video:
+        with media.open_media(path) as container:
+            tags |= _first_frame_tags(container)
+    with media.open_media(path) as container:
+        gps = gps_start(container)
+    return _dated("video" if video else "audio", path, tags, duration, zone, has_sound=sound is not None, gps=gps)
+
+
+def _first_frame_tags(container: InputContainer) -> dict[str, str]:
+    """Also proves that a frame can be decoded."""
+    moment, stream = None, media.video_stream(container)
+    for packet in container.demux(stream) if stream else ():
+        moment = moment or recorded_time(bytes(packet))
+        if packet.decode():
+            return {"avchd": moment.isoformat()} if moment else {}
+    raise UnreadableFileError("none of its frames can be decoded. Copy it from the camera again")
 
 
 def namesakes(path: Path) -> list[Path]:
@@ -107,23 +112,40 @@ def namesakes(path: Path) -> list[Path]:
         is_subtitles = file.suffix.lower() in SUBTITLE_SUFFIXES
         return {file.stem.lower(), Path(file.stem).stem.lower() if is_subtitles else file.stem.lower()}
 
-    return sorted(other for other in path.parent.iterdir() if other != path and stems(other) & stems(path))
+    opening = path.name.lower().partition(".")[0] + "."
+    alike = (path.with_name(name) for name in os.listdir(path.parent) if name.lower().startswith(opening))  # noqa: PTH208
+    return sorted(other for other in alike if other != path and stems(other) & stems(path))
+
+
+def subtitled_file(path: Path) -> Path | None:
+    """The video or audio that a subtitle file belongs to."""
+    others = namesakes(path) if path.suffix.lower() in SUBTITLE_SUFFIXES else []
+    return next((other for other in others if other.suffix.lower() in VIDEO_SUFFIXES + AUDIO_SUFFIXES), None)
 
 
 def _probe_subtitles(path: Path, zone: tzinfo) -> Probe:
     duration = max((line.end for line in read_subtitles(path)), default=0.0)
-    for other in namesakes(path):
-        if other.suffix.lower() in VIDEO_SUFFIXES + AUDIO_SUFFIXES:
+    if other := subtitled_file(path):
+        # Beside a file that is damaged or still arriving, they keep a time of their own until it can be read.
+        with suppress(UnreadableFileError):
             owner = probe(other, zone)
             return Probe("subtitles", owner.start, duration, owner.utc_offset, owner.time_source)
     return _dated("subtitles", path, {}, duration, zone)
 
 
 def _dated(
-    kind: Kind, path: Path, tags: dict[str, str], duration: float, zone: tzinfo, *, has_sound: bool = False
+    kind: Kind,
+    path: Path,
+    tags: dict[str, str],
+    duration: float,
+    zone: tzinfo,
+    *,
+    has_sound: bool = False,
+    gps: datetime | None = None,
 ) -> Probe:
-    began = start_time(path, tags, duration, zone)
-    return Probe(kind, began.moment.timestamp(), duration, offset_of(began.moment), began.source, has_sound)
+    began = start_time(path, tags, duration, zone, gps)
+    moment, camera = began.moment, camera_name(path, tags)
+    return Probe(kind, moment.timestamp(), duration, offset_of(moment), began.source, has_sound, camera)
 
 
 def _duration(container: InputContainer) -> float:

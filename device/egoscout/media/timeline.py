@@ -14,6 +14,8 @@ from egoscout.time import offset_of, parse_time
 
 MAX_LINE_CHARACTERS = 100_000
 KINDS = ("caption", "speech")
+ORIGINS = ("scene", "sign")
+"""An exported caption names one of these if a model made it, so that a guess does not come back as proof."""
 
 _CLOCK = r"(?:(\d{1,3}):)?(\d{1,2}):(\d{1,2})(?:[.,:](\d{1,3}))?"
 _CUE = re.compile(rf"\s*{_CLOCK}\s*-+>\s*{_CLOCK}")
@@ -73,6 +75,8 @@ def read_timeline(path: Path, zone: tzinfo) -> tuple[list[Line], int]:
                 raise InputError(f"Its kind is '{kind[:40]}'. Use 'caption' or 'speech'.")
         except InputError as error:
             raise UnreadableFileError(f"line {number}: {str(error).rstrip('.')}") from error
+        if kind == "caption" and record.get("origin") in ORIGINS:
+            kind = record["origin"]
         if text := _plain(record["text"]):
             utc_offset = offset_of(start) if utc_offset is None else utc_offset
             lines.append(Line(start.timestamp(), end.timestamp(), kind, text, _plain(record.get("speaker")) or None))

@@ -77,6 +77,10 @@ def sample_frames(
     return _decode(path, start, end, wanted, longest_side, hardware)
 
 
+def every_frame(path: Path, start: float, end: float, *, longest_side: int) -> Iterator[Frame]:
+    return _decode(path, start, end, lambda *_: True, longest_side, False)
+
+
 def frames_at(path: Path, offsets: Iterable[float], *, longest_side: int, hardware: bool = False) -> list[Frame]:
     """The frame on screen at each offset, so never a later one. An offset before the first frame gives the first."""
     with media.open_media(path) as container:

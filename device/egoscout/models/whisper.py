@@ -36,6 +36,7 @@ class WhisperTranscriber:
         segments, _ = self._model.transcribe(
             samples,
             language=self._language,
+            multilingual=self._language is None and len(self._model.supported_languages) > 1,
             vad_filter=True,
             word_timestamps=True,
             condition_on_previous_text=False,

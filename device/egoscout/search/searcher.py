@@ -93,8 +93,9 @@ class Searcher:
         )
 
     def hit_around(self, recording_id: int, core: Span, bounds: Span) -> Hit:
-        """A moment centred on `core`, cut to its recording and to `bounds`."""
-        limits = self.library.recordings.get(recording_id).span.within(bounds)
+        """A moment centred on `core`, cut to its recording, to `bounds`, and at anything forgotten."""
+        parts = self.library.forgotten.visible(self.library.recordings.get(recording_id), bounds)
+        limits = min(parts, key=lambda part: max(part.start - core.start, core.start - part.end), default=core)
         core = Span(core.start, min(core.end, core.start + MOMENT_SECONDS - 1))
         # The margin is short of the limit, so that rounding to milliseconds cannot pass it.
         span = core.widened(max(min(10, (MOMENT_SECONDS - 1 - core.length) / 2), 0)).within(limits)
@@ -106,9 +107,8 @@ class Searcher:
 
     def moment(self, hit: Hit, horizon: float, text: str | None = None) -> Moment:
         recording = self.library.recordings.get(hit.recording_id)
-        if recording.kind == "subtitles":
-            footage = (r for r in self.library.recordings.within(hit.span) if r.start == recording.start)
-            recording = next((r for r in footage if r.kind in ("video", "audio")), recording)
+        if recording.follows is not None:
+            recording = self.library.recordings.get(recording.follows)
         if text is None:
             text = " ".join(map(quoted, self.lines(hit.span, horizon)))
         start, end = (at_offset(edge, recording.utc_offset) for edge in (hit.span.start, hit.span.end))

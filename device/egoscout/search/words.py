@@ -1,6 +1,7 @@
 """The words of a question that say what to look for."""
 
 import re
+import unicodedata
 from functools import lru_cache
 from itertools import takewhile
 
@@ -9,6 +10,8 @@ import snowballstemmer
 from egoscout.store.texts import UNSPACED
 
 MAX_TERMS = 32
+# Vowel signs and accents are not letters to Python, yet lie inside words.
+_MARKS = "".join(sign for sign in map(chr, range(0x300, 0x1000)) if unicodedata.category(sign).startswith("M"))
 
 _FUNCTION_WORDS = frozenset(
     """
@@ -32,7 +35,7 @@ _PLACE_WORDS = frozenset(
 def content_words(text: str) -> list[str]:
     """Scripts without spaces give overlapping pairs of characters."""
     words: list[str] = []
-    for run, word in re.findall(rf"([{UNSPACED}]+)|((?:(?![{UNSPACED}])[^\W_]|[\u0300-\u0963])+)", text.lower()):
+    for run, word in re.findall(rf"([{UNSPACED}]+)|((?:(?![{UNSPACED}])[^\W_]|[{_MARKS}])+)", text.lower()):
         words += [word] if word else [run[index : index + 2] for index in range(max(len(run) - 1, 1))]
     return [word for word in words if word not in _FUNCTION_WORDS]
 

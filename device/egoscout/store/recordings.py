@@ -12,8 +12,9 @@ from egoscout.time import Span
 
 State = Literal["pending", "searchable", "indexed"]
 
-OVERLAPS = "r.start <= :end AND r.start + r.duration >= :start"
-"""SQL for a recording `r` that touches the span bound to :start and :end."""
+OVERLAPS = """r.start BETWEEN :start - 1 - (SELECT max(duration) FROM recordings) AND :end
+    AND r.start + r.duration >= :start"""
+"""SQL for a recording `r` that touches the span bound to :start and :end. The lower bound spares a scan of the past."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,15 @@ class StoredRecording:
     utc_offset: int
     time_source: str
     has_sound: bool
+    camera: str = ""
+    size: int = 0
+    correction: float = 0.0
+    follows: int | None = None
+
+    @property
+    def camera_start(self) -> float:
+        """The start before any correction by the owner."""
+        return self.start - self.correction
 
     @property
     def span(self) -> Span:
@@ -47,6 +57,11 @@ class PassPlan:
     options: str = ""
 
 
+def storable(path: Path) -> str:
+    """A path's text, even if its name is not valid UTF-8."""
+    return str(path).encode(errors="backslashreplace").decode()
+
+
 def bounds(span: Span) -> dict[str, Any]:
     return {"start": span.start, "end": span.end}
 
@@ -65,6 +80,27 @@ class Recordings:
     def get(self, recording_id: int) -> StoredRecording:
         return self._where("id = ?", [recording_id])[0]
 
+    def find(self, recording_id: int) -> StoredRecording | None:
+        return next(iter(self._where("id = ?", [recording_id])), None)
+
+    def dated_by(self, time_source: str) -> list[StoredRecording]:
+        return self._where("time_source = ?", [time_source])
+
+    def followers(self, recording_id: int) -> list[StoredRecording]:
+        return self._where("follows = ?", [recording_id])
+
+    def under(self, path: Path) -> list[StoredRecording]:
+        """Those ever seen at this path or in this folder."""
+        return self._with_file(str(path), str(path).rstrip("/"), "/")
+
+    def named_like(self, path: Path) -> list[StoredRecording]:
+        """Those whose files differ from this one only after its stem and a dot."""
+        return self._with_file(str(path), str(path.with_suffix("")), ".")
+
+    def _with_file(self, exact: str, opening: str, separator: str) -> list[StoredRecording]:
+        seen = "id IN (SELECT recording_id FROM files WHERE path = ? OR path > ? AND path < ?)"
+        return self._where(seen, [exact, opening + separator, opening + chr(ord(separator) + 1)])
+
     def is_empty(self) -> bool:
         return not self._db.execute("SELECT 1 FROM recordings LIMIT 1").fetchone()
 
@@ -77,6 +113,28 @@ class Recordings:
     def is_unchanged(self, path: Path, status: os.stat_result) -> bool:
         query = "SELECT 1 FROM files WHERE path = ? AND size = ? AND modified_ns = ? AND problem IS NULL"
         return bool(self._db.execute(query, [str(path), status.st_size, status.st_mtime_ns]).fetchone())
+
+    def is_dealt_with(self, path: Path, status: os.stat_result) -> bool:
+        """Whether the file, as it is now, has been taken in or set aside."""
+        query = "SELECT 1 FROM files WHERE path = ? AND size = ? AND modified_ns = ?"
+        return bool(self._db.execute(query, [storable(path), status.st_size, status.st_mtime_ns]).fetchone())
+
+    def is_as_noted(self, path: Path) -> bool:
+        try:
+            return self.is_unchanged(path, path.stat())
+        except OSError:
+            return False
+
+    def unchanged_path(self, recording_id: int) -> Path | None:
+        """Where the original can be read now."""
+        return next(filter(self.is_as_noted, self.paths(recording_id)), None)
+
+    def is_offline(self, recording_id: int) -> bool:
+        return not any(map(os.path.exists, self.paths(recording_id)))
+
+    def is_searchable(self, recording_id: int) -> bool:
+        query = "SELECT 1 FROM passes WHERE recording_id = ? AND is_first AND NOT finished"
+        return not self._db.execute(query, [recording_id]).fetchone()
 
     def paths(self, recording_id: int) -> list[Path]:
         rows = self._db.execute("SELECT path FROM files WHERE recording_id = ? ORDER BY rowid", [recording_id])
@@ -91,17 +149,35 @@ class Recordings:
     def move(self, recording_id: int, path: Path) -> None:
         self._db.execute("UPDATE recordings SET path = ? WHERE id = ?", [str(path), recording_id])
 
+    def follow(self, recording_id: int, owner_id: int) -> None:
+        self._db.execute("UPDATE recordings SET follows = ? WHERE id = ?", [owner_id, recording_id])
+
+    def set_time(self, recording_id: int, start: float, utc_offset: int, time_source: str, correction: float) -> None:
+        self._db.execute(
+            "UPDATE recordings SET start = ?, utc_offset = ?, time_source = ?, correction = ? WHERE id = ?",
+            [start, utc_offset, time_source, correction, recording_id],
+        )
+
     def note_file(self, path: Path, status: os.stat_result, recording_id: int) -> None:
         self._db.execute(
             "REPLACE INTO files VALUES (?, ?, ?, ?, NULL)",
             [str(path), status.st_size, status.st_mtime_ns, recording_id],
         )
 
-    def set_aside(self, path: Path, problem: str) -> None:
-        """Keeps the link to what the path last held, so that a mended file replaces it."""
+    def set_aside(self, path: Path, problem: str, status: os.stat_result | None = None) -> None:
+        """Keeps the link to what the path last held, so that a mended file replaces it.
+
+        With `status`, a watcher leaves the file alone until it changes. Without, it tries again when it next starts.
+        """
         self._db.execute(
-            "INSERT INTO files VALUES (?, 0, 0, NULL, ?) ON CONFLICT (path) DO UPDATE SET problem = excluded.problem",
-            [str(path), problem],
+            """INSERT INTO files VALUES (:path, :size, :modified, NULL, :problem)
+            ON CONFLICT (path) DO UPDATE SET size = :size, modified_ns = :modified, problem = :problem""",
+            {
+                "path": storable(path),
+                "size": status.st_size if status else -1,
+                "modified": status.st_mtime_ns if status else -1,
+                "problem": problem,
+            },
         )
 
     def problems(self) -> list[tuple[str, str]]:
@@ -122,11 +198,11 @@ class Recordings:
             if not finished:
                 self._db.execute("DELETE FROM passes WHERE recording_id = ? AND name = ?", [recording_id, name])
 
-    def resume_point(self, recording_id: int, name: str) -> float | None:
-        """The offset at which a pass goes on, or None if it has nothing to do."""
-        query = "SELECT done_until FROM passes WHERE recording_id = ? AND name = ? AND NOT finished"
+    def resume_point(self, recording_id: int, name: str, plan: PassPlan | None = None) -> float | None:
+        """The offset at which a pass goes on. None if it has nothing to do, or now follows another plan than this."""
+        query = "SELECT done_until, model, options FROM passes WHERE recording_id = ? AND name = ? AND NOT finished"
         row = self._db.execute(query, [recording_id, name]).fetchone()
-        return float(row[0]) if row else None
+        return float(row[0]) if row and (plan is None or row[1:] == (plan.model, plan.options)) else None
 
     def advance(self, recording: StoredRecording, name: str, done_until: float) -> None:
         self._db.execute(

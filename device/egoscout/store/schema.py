@@ -54,3 +54,30 @@ def _first_format(db: Database) -> None:
             PRIMARY KEY (recording_id, space, block))""",
     ):
         db.execute(statement)
+
+
+@migrations(name="0002_clocks_and_forgetting")
+def _clocks_and_forgetting(db: Database) -> None:
+    for statement in (
+        "ALTER TABLE recordings ADD camera TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE recordings ADD size INTEGER NOT NULL DEFAULT 0",
+        # The seconds that the owner has added to the camera's clock. `start` includes them.
+        "ALTER TABLE recordings ADD correction REAL NOT NULL DEFAULT 0",
+        # The video or audio whose clock a subtitle file follows.
+        "ALTER TABLE recordings ADD follows INTEGER REFERENCES recordings(id) ON DELETE SET NULL",
+        "UPDATE recordings SET size = coalesce((SELECT max(size) FROM files WHERE recording_id = recordings.id), 0)",
+        """UPDATE recordings SET follows = (
+            SELECT min(id) FROM recordings owner WHERE owner.start = recordings.start AND kind IN ('video', 'audio')
+        ) WHERE kind = 'subtitles'""",
+        "CREATE INDEX recordings_by_length ON recordings(duration)",
+        "CREATE INDEX recordings_by_owner ON recordings(follows) WHERE follows IS NOT NULL",
+        "CREATE INDEX recordings_by_source ON recordings(time_source)",
+        "CREATE INDEX passes_waiting ON passes(name, recording_id) WHERE NOT finished",
+        "CREATE INDEX keys_waiting ON keys(recording_id) WHERE model IS NULL",
+        # `subject` is empty for a range of the clock, a fingerprint for offsets in that content, or a path's hash.
+        """CREATE TABLE forgotten (
+            subject TEXT NOT NULL, start REAL NOT NULL, end REAL NOT NULL, PRIMARY KEY (subject, start, end))""",
+        "CREATE TABLE chores (name TEXT PRIMARY KEY)",
+        "CREATE TABLE pace (name TEXT PRIMARY KEY, worked REAL NOT NULL, covered REAL NOT NULL)",
+    ):
+        db.execute(statement)

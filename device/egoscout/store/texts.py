@@ -2,12 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from sqlite_utils import Database
 
+from egoscout.store.forgotten import Forgotten
 from egoscout.store.recordings import OVERLAPS, bounds
 from egoscout.store.vectors import SLOT_SECONDS, Vectors
 from egoscout.time import Span
@@ -17,6 +19,10 @@ KEY_CHARACTERS = 600
 
 UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 """Scripts in which spaces do not mark off words. They are indexed by character and searched by phrase."""
+
+
+_STARTS_IN = "recording_id = ? AND start >= ? AND start < ?"
+_HIDDEN = "recording_id = :id AND start < :end AND (end > :start OR start >= :start)"
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,19 @@ def _spaced(text: str) -> str:
     return re.sub(f"([{UNSPACED}])", r" \1 ", text)
 
 
+@cache
+def _converters() -> list[Any]:
+    import opencc
+
+    return [opencc.OpenCC(direction) for direction in ("t2s", "s2t", "s2tw")]
+
+
+def _spellings(term: str) -> list[str]:
+    """Whisper writes Chinese in simplified or traditional characters as it pleases."""
+    others = [converter.convert(term) for converter in _converters()] if re.search(r"[\u3400-\u9fff]", term) else []
+    return list(dict.fromkeys([term, *others]))
+
+
 class Texts:
     def __init__(self, db: Database, vectors: Vectors) -> None:
         self._db = db
@@ -60,22 +79,35 @@ class Texts:
         model: str | None,
     ) -> None:
         """Swaps the lines of these kinds that start in `offsets` for (start, end, kind, text, speaker) rows."""
-        inside = "recording_id = ? AND start >= ? AND start < ?"
         for kind in kinds:
             self._db.execute(
-                f"DELETE FROM lines WHERE {inside} AND kind = ?", [recording_id, offsets.start, offsets.end, kind]
+                f"DELETE FROM lines WHERE {_STARTS_IN} AND kind = ?", [recording_id, offsets.start, offsets.end, kind]
             )
-        rows = [(recording_id, *line, model) for line in lines]
+        hidden = Forgotten(self._db).offsets(recording_id)
+        rows = [(recording_id, *line, model) for line in lines if not any(span.hides(*line[:2]) for span in hidden)]
         self._db.conn.executemany("INSERT INTO lines VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self._rekey(recording_id, range(int(offsets.start // SLOT_SECONDS), int(-(-offsets.end // SLOT_SECONDS))))
 
-        slots = range(int(offsets.start // SLOT_SECONDS), int(-(-offsets.end // SLOT_SECONDS)))
+    def count(self, recording_id: int, offsets: Span) -> int:
+        query = f"SELECT count(*) FROM lines WHERE {_HIDDEN}"
+        return int(self._db.execute(query, bounds(offsets) | {"id": recording_id}).fetchone()[0])
+
+    def erase(self, recording_id: int, offsets: Span) -> None:
+        """Removes each line with any part in the span. The keys of its neighbours are then new, and need vectors."""
+        values = bounds(offsets) | {"id": recording_id}
+        first, last = self._db.execute(f"SELECT min(start), max(start) FROM lines WHERE {_HIDDEN}", values).fetchone()
+        if first is not None:
+            self._db.execute(f"DELETE FROM lines WHERE {_HIDDEN}", values)
+            self._rekey(recording_id, range(int(first // SLOT_SECONDS), int(last // SLOT_SECONDS) + 1))
+
+    def _rekey(self, recording_id: int, slots: range) -> None:
         touched = [recording_id, slots.start * SLOT_SECONDS, slots.stop * SLOT_SECONDS]
-        self._db.execute(f"DELETE FROM keys WHERE {inside}", touched)
+        self._db.execute(f"DELETE FROM keys WHERE {_STARTS_IN}", touched)
         self._vectors.clear_text(recording_id, slots)
         stored = self._db.execute(
-            f"SELECT start, end, kind, text, speaker FROM lines WHERE {inside} ORDER BY start, id", touched
+            f"SELECT start, end, kind, text, speaker FROM lines WHERE {_STARTS_IN} ORDER BY start, id", touched
         )
-        keys = [(recording_id, *key) for key in _keys(stored)]
+        keys = [(recording_id, *key) for key in _keys(stored, Forgotten(self._db).offsets(recording_id))]
         self._db.conn.executemany("INSERT INTO keys VALUES (NULL, ?, ?, ?, ?, ?, NULL)", keys)
 
     def unembedded_slots(self, recording_id: int, model: str) -> list[int]:
@@ -103,6 +135,21 @@ class Texts:
         )
         return [StoredLine(*row) for row in rows]
 
+    def everything(self, span: Span) -> Iterator[tuple[StoredLine, int]]:
+        """Each line that lies wholly inside a span of any length, with its recording's offset from UTC."""
+        rows = self._db.execute(
+            f"""SELECT r.id, r.start + l.start, r.start + l.end, l.kind, text, speaker, utc_offset
+            FROM recordings r CROSS JOIN lines l ON recording_id = r.id
+            WHERE {OVERLAPS} AND r.start + l.start >= :start AND r.start + l.end <= :end
+            ORDER BY r.start, r.id, l.start, l.id""",
+            bounds(span),
+        )
+        return ((StoredLine(*row[:-1]), row[-1]) for row in rows)
+
+    def minutes_with_text(self, recording_id: int) -> list[int]:
+        query = "SELECT DISTINCT CAST(start / 60 AS INTEGER) FROM lines WHERE recording_id = ?"
+        return [minute for (minute,) in self._db.execute(query, [recording_id])]
+
     def count_keys(self, span: Span) -> int:
         query = f"""SELECT count(*) FROM recordings r CROSS JOIN keys k ON recording_id = r.id
             WHERE {OVERLAPS} AND k.start BETWEEN :start - r.start AND :end - r.start"""
@@ -110,7 +157,7 @@ class Texts:
 
     def containing(self, term: str, span: Span) -> list[tuple[int, float, float, bool]]:
         """(recording, start, end, is a model's caption) for each key inside `span` with the word or phrase."""
-        phrase = '"' + _spaced(term).replace('"', '""') + '"'
+        phrase = " OR ".join('"' + _spaced(spelling).replace('"', '""') + '"' for spelling in _spellings(term))
         return list(
             self._db.execute(
                 """SELECT r.id, r.start + k.start, r.start + k.end, k.kind = 'scene'
@@ -121,12 +168,15 @@ class Texts:
         )
 
 
-def _keys(lines: Iterable[Any]) -> Iterable[tuple[float, float, str, str]]:
+def _keys(lines: Iterable[Any], hidden: Sequence[Span]) -> Iterable[tuple[float, float, str, str]]:
     """Joins neighbouring lines of one kind: a line alone is too short to match, and a whole moment too mixed."""
     groups: dict[Any, list[tuple[float, float, str]]] = defaultdict(list)
     for number, (start, end, kind, text, speaker) in enumerate(lines):
         # A key is hidden until it has ended, so a long line must not hold its neighbours back.
         alone = end - start > SLOT_SECONDS or len(text) > KEY_CHARACTERS
-        groups[kind, start // KEY_SECONDS, number if alone else None].append((start, end, _with_speaker(text, speaker)))
-    for (kind, _, _), group in groups.items():
+        side = sum(span.start <= start for span in hidden)  # No key reaches across a forgotten span.
+        groups[kind, start // KEY_SECONDS, side, alone and number + 1].append(
+            (start, end, _with_speaker(text, speaker))
+        )
+    for (kind, *_), group in groups.items():
         yield group[0][0], max(end for _, end, _ in group), kind, _spaced(" ".join(text for _, _, text in group))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sqlite_utils import Database
 
 from egoscout.arrays import Floats, unit
+from egoscout.store.forgotten import Forgotten
 from egoscout.store.recordings import OVERLAPS, bounds
 from egoscout.time import Span
 
@@ -73,6 +74,11 @@ def _floats(records: NDArray[Any]) -> Floats:
     return np.asarray(records["values"] * records["scale"][:, None], np.float32)
 
 
+def _outside(records: NDArray[Any], hidden: Span) -> NDArray[Any]:
+    spans = zip(records["start"].tolist(), records["end"].tolist(), strict=True)
+    return records[np.array([not hidden.hides(*span) for span in spans], bool)]
+
+
 class Vectors:
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -80,12 +86,17 @@ class Vectors:
     def add(self, recording_id: int, space: str, starts: Any, ends: Any, vectors: Floats) -> None:
         """Stores vectors at offsets in a recording. One already stored for the same start is replaced."""
         records = _pack(starts, ends, vectors)
+        for hidden in Forgotten(self._db).offsets(recording_id):
+            records = _outside(records, hidden)
         slots = (records["start"] // SLOT_SECONDS).astype(int)
         for slot in np.unique(slots).tolist():
             merged = self._merge("vectors", "slot", (recording_id, space, slot), records[slots == slot])
-            mean = unit(_floats(merged).mean(axis=0, keepdims=True))
-            pooled = _pack(slot * SLOT_SECONDS, (slot + 1) * SLOT_SECONDS, mean)
-            self._merge("pooled", "block", (recording_id, space, slot // SLOTS_PER_BLOCK), pooled)
+            self._pool(recording_id, space, slot, merged)
+
+    def _pool(self, recording_id: int, space: str, slot: int, records: NDArray[Any]) -> None:
+        mean = unit(_floats(records).mean(axis=0, keepdims=True))
+        pooled = _pack(slot * SLOT_SECONDS, (slot + 1) * SLOT_SECONDS, mean)
+        self._merge("pooled", "block", (recording_id, space, slot // SLOTS_PER_BLOCK), pooled)
 
     def _merge(self, table: str, unit_column: str, key: tuple[int, str, int], records: NDArray[Any]) -> NDArray[Any]:
         query = f"SELECT data FROM {table} WHERE recording_id = ? AND space = ? AND {unit_column} = ?"
@@ -97,14 +108,32 @@ class Vectors:
 
     def clear_text(self, recording_id: int, slots: range) -> None:
         """Drops every text model's vectors for slots whose text has changed."""
-        where = "recording_id = ? AND space GLOB 'text:*' AND {} BETWEEN ? AND ?"
-        self._db.execute(f"DELETE FROM vectors WHERE {where.format('slot')}", [recording_id, slots[0], slots[-1]])
-        blocks = [recording_id, slots[0] // SLOTS_PER_BLOCK, slots[-1] // SLOTS_PER_BLOCK]
+        self._clear(recording_id, "text:*", slots)
+
+    def erase_frames(self, recording_id: int, offsets: Span) -> None:
+        """Drops every image model's vectors in a finite span, and their share in the pooled ones."""
+        slots = range(int(offsets.start // SLOT_SECONDS), int(offsets.end // SLOT_SECONDS) + 1)
+        query = (
+            "SELECT space, slot, data FROM vectors WHERE recording_id = ? AND space GLOB 'image:*' AND slot IN (?, ?)"
+        )
+        edges = self._db.execute(query, [recording_id, slots[0], slots[-1]]).fetchall()
+        self._clear(recording_id, "image:*", slots)
+        for space, slot, blob in edges:
+            if len(kept := _outside(_from_blob(blob), offsets)):
+                self._pool(recording_id, space, slot, self._merge("vectors", "slot", (recording_id, space, slot), kept))
+
+    def _clear(self, recording_id: int, spaces: str, slots: range) -> None:
+        where = "recording_id = ? AND space GLOB ? AND {} BETWEEN ? AND ?"
+        self._db.execute(
+            f"DELETE FROM vectors WHERE {where.format('slot')}", [recording_id, spaces, slots[0], slots[-1]]
+        )
+        blocks = [recording_id, spaces, slots[0] // SLOTS_PER_BLOCK, slots[-1] // SLOTS_PER_BLOCK]
         rows = self._db.execute(f"SELECT rowid, data FROM pooled WHERE {where.format('block')}", blocks).fetchall()
         for row_id, blob in rows:
-            records = _from_blob(blob)
-            kept = records[[int(start // SLOT_SECONDS) not in slots for start in records["start"]]]
-            self._db.execute("UPDATE pooled SET data = ? WHERE rowid = ?", [_to_blob(kept), row_id])
+            if len(kept := _outside(_from_blob(blob), Span(slots.start * SLOT_SECONDS, slots.stop * SLOT_SECONDS))):
+                self._db.execute("UPDATE pooled SET data = ? WHERE rowid = ?", [_to_blob(kept), row_id])
+            else:
+                self._db.execute("DELETE FROM pooled WHERE rowid = ?", [row_id])
 
     def has_any(self, space: str, span: Span) -> bool:
         return next(self._blocks(space, span), None) is not None

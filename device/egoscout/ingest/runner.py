@@ -1,0 +1,68 @@
+"""Doing and committing work a unit at a time, beside other indexers and the owner's own changes."""
+
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from egoscout.errors import UnreadableFileError
+from egoscout.ingest.passes import Pass, Passes, Unit
+from egoscout.models.roles import Models
+from egoscout.store.library import Library
+from egoscout.store.vectors import SLOT_SECONDS, text_space
+
+SLOTS_PER_UNIT = 60
+
+
+def run_pass(
+    library: Library,
+    passes: Passes,
+    each: Pass,
+    recording_id: int,
+    path: Path,
+    on_turn: Callable[[], None] = lambda: None,
+) -> Iterator[float]:
+    """Yields the seconds of footage that each unit covered. `on_turn` is called as the work on a unit begins."""
+    recordings, plan = library.recordings, passes.plan_of(each)
+    units: Iterator[Unit] = iter(())
+    expected = None
+    while True:
+        with library.locks.turn():
+            recording, resume = recordings.find(recording_id), recordings.resume_point(recording_id, each.name, plan)
+            if recording is None or resume is None:
+                return
+            if expected != (recording, resume):
+                units = each.run(recording, path, resume)
+            on_turn()
+            began = time.monotonic()
+            unit = next(units, Unit(recording.duration, lambda: None))
+            if not recordings.is_as_noted(path):
+                raise UnreadableFileError("it changed or went away while it was read. Index it again")
+            with library.transaction():
+                # A unit reads its neighbours by the clock, so one that ran while the recording was retimed is redone.
+                now = recordings.find(recording_id), recordings.resume_point(recording_id, each.name, plan)
+                if now != (recording, resume):
+                    expected = None
+                    continue
+                unit.store()
+                recordings.advance(recording, each.name, unit.done_until)
+                library.backlog.note_pace(each.name, time.monotonic() - began, unit.done_until - resume)
+        expected = recording, unit.done_until
+        yield unit.done_until - resume
+
+
+def embed_text(library: Library, models: Models, recording_id: int) -> Iterator[float]:
+    """Gives vectors to keys that are new, or were read by another model. Yields as `run_pass` does."""
+    texts, model = library.texts, models.identity("text")
+    slots = texts.unembedded_slots(recording_id, model)
+    for first in range(0, len(slots), SLOTS_PER_UNIT):
+        unit = slots[first : first + SLOTS_PER_UNIT]
+        with library.locks.turn():
+            if keys := texts.keys_in(recording_id, unit):
+                key_ids, starts, ends, passages = zip(*keys, strict=True)
+                vectors = models.text.embed_texts(passages)
+                with library.transaction():
+                    # Text that was forgotten meanwhile must not come back as a vector.
+                    if texts.keys_in(recording_id, unit) == keys:
+                        library.vectors.add(recording_id, text_space(model), starts, ends, vectors)
+                        texts.mark_embedded(key_ids, model)
+        yield SLOT_SECONDS * len(unit)

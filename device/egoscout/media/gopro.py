@@ -1,0 +1,83 @@
+"""What a GoPro file says about its time: the GPS track, and its place among a recording's chapters."""
+
+import re
+import struct
+from collections.abc import Iterator
+from datetime import datetime, timedelta, timezone
+from itertools import islice
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from egoscout.errors import UnreadableFileError
+from egoscout.media import container as media
+
+# A packet holds about a second, and a camera that has just been switched on needs minutes to find its satellites.
+_PACKETS_READ = 600
+_DEEPEST = 4
+_LEAST_FIX = 2
+_GPS9 = struct.Struct(">7l2H")
+_GPS9_EPOCH = datetime(2000, 1, 1, tzinfo=timezone.utc)
+_NAME = re.compile(r"(?i)(?:(?P<series>G[XHS]|GP)(?P<chapter>\d\d)|GOPR)(?P<recording>\d{4})")
+
+
+def is_gopro_name(path: Path) -> bool:
+    return bool(_NAME.fullmatch(path.stem))
+
+
+def gps_start(container: InputContainer) -> datetime | None:
+    """When the file began, by the first GPS reading that has a fix."""
+    track = next((s for s in container.streams.data if "GoPro MET" in s.metadata.get("handler_name", "")), None)
+    if track is None:
+        return None
+    for packet in islice(container.demux(track), _PACKETS_READ):
+        if packet.pts is not None and packet.time_base and (moment := gps_time(bytes(packet))):
+            return moment - timedelta(seconds=float(packet.pts * packet.time_base))
+    return None
+
+
+def gps_time(payload: bytes) -> datetime | None:
+    fields = dict(_fields(payload))
+    try:
+        if b"GPS9" in fields:
+            *_, days, milliseconds, _, fix = _GPS9.unpack_from(fields[b"GPS9"])
+            moment = _GPS9_EPOCH + timedelta(days=days, milliseconds=milliseconds)
+        else:
+            fix = int.from_bytes(fields[b"GPSF"], "big")
+            moment = datetime.strptime(fields[b"GPSU"].decode() + "Z", "%y%m%d%H%M%S.%f%z")
+    except (KeyError, ValueError, OverflowError, struct.error):
+        return None
+    return moment if fix >= _LEAST_FIX and moment.year < 2100 else None
+
+
+def _fields(data: bytes, depth: int = 0) -> Iterator[tuple[bytes, bytes]]:
+    """GPMF is a key, a type, a size and a count, then that many bytes padded to four. Type 0 nests."""
+    position = 0
+    while position + 8 <= len(data):
+        key, kind, size, count = struct.unpack_from(">4sBBH", data, position)
+        value = data[position + 8 : position + 8 + size * count]
+        if kind:
+            yield key, value
+        elif depth < _DEEPEST:
+            yield from _fields(value, depth + 1)
+        position += 8 + -(-size * count // 4) * 4
+
+
+def earlier_chapters(path: Path) -> list[float | None]:
+    """The length of each chapter before this one, or None for one that is not beside it."""
+    if not (name := _NAME.fullmatch(path.stem)) or not name["series"]:
+        return []
+    series, recording = name["series"], name["recording"]
+    stems = [f"{series}{chapter:02}{recording}" for chapter in range(1, int(name["chapter"]))]
+    if series.upper() == "GP":
+        stems.insert(0, ("GOPR" if series.isupper() else "gopr") + recording)
+    return [_length(path.with_stem(stem)) for stem in stems]
+
+
+def _length(path: Path) -> float | None:
+    try:
+        with media.open_media(path) as container:
+            return container.duration / av.time_base if container.duration else None
+    except UnreadableFileError:
+        return None
