@@ -22,6 +22,7 @@ from egoscout.media.video import frames_at, sample_frames
 from egoscout.time import at_offset, is_uncertain
 
 PARIS = ZoneInfo("Europe/Paris")
+APPLE, SAMSUNG = "com.apple.quicktime.creationdate", "com.samsung.android.utc_offset"
 ANY_TAG = {"movflags": "use_metadata_tags"}
 
 
@@ -37,14 +38,14 @@ def created(time, **more):
 @pytest.mark.parametrize(
     ("name", "tags", "start", "source"),
     [
-        ("IMG_1234.MOV", created("08:21:00", **{"com.apple.quicktime.creationdate": "2024-03-04T17:15:00+0900"}), "17:15:00+09:00", "tag"),
-        ("video-297_singular_display.mov", {"com.apple.quicktime.creationdate": "2024-03-04T07:15:00Z"}, "08:15:00+01:00", "tag"),
+        ("IMG_1234.MOV", created("08:21:00", **{APPLE: "2024-03-04T17:15:00+0900"}), "17:15:00+09:00", "tag"),
+        ("video-297_singular_display.mov", {APPLE: "2024-03-04T07:15:00Z"}, "08:15:00+01:00", "tag"),
         ("GX010042.MP4", created("08:15:00", firmware="H19.03.02.00.00"), "08:15:00+01:00", "creation_time"),
         ("GOPR0042.MP4", created("08:15:00"), "08:15:00+01:00", "creation_time"),
         ("GX010042.MP4", created("08:15:00", firmware="H23.01.02.10.00"), "09:15:00+01:00", "creation_time"),
         ("GX020042.MP4", created("08:15:00"), "08:16:00+01:00", "lone_chapter"),
         ("PXL_20240304_081500123.mp4", created("08:16:00"), "09:15:00+01:00", "file_name"),
-        ("20240304_081500.mp4", created("13:16:00", **{"com.samsung.android.utc_offset": "-0500"}), "08:15:00-05:00", "file_name"),
+        ("20240304_081500.mp4", {SAMSUNG: "-0500"}, "08:15:00-05:00", "file_name"),
         ("VID_20240304_081500.mp4", created("02:46:01"), "08:15:00+05:30", "file_name"),
         ("VID_20240304_081500.mp4", created("11:22:33"), "08:15:00+01:00", "file_name"),
         ("renamed.mp4", created("07:16:00", **{"com.android.version": "14"}), "08:15:00+01:00", "creation_time"),
@@ -78,7 +79,7 @@ def test_an_uncertain_time_is_marked_wherever_it_is_shown(scout, tmp_path):
 
 
 def test_footage_shot_abroad_stays_on_its_own_day(memory, tmp_path):
-    tags = {"com.apple.quicktime.creationdate": "2024-03-05T07:00:00+0900"}
+    tags = {APPLE: "2024-03-05T07:00:00+0900"}
     memory.index(write_video(tmp_path / "IMG_1.MOV", [("frog", 5)], metadata=tags, muxing=ANY_TAG))
     assert memory.search("frog")[0].start.isoformat() == "2024-03-05T07:00:00+09:00"
     assert list(memory.status().hours_by_day) == ["2024-03-05"]

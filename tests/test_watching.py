@@ -47,7 +47,7 @@ class ModelsWithoutVision(ScriptedModels):
         raise ModelError("The vision model is out of reach.")
 
 
-def until(condition, seconds=90):
+def until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it never happened"

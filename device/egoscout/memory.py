@@ -211,7 +211,7 @@ class Memory:
     ) -> Path:
         """Cuts the footage around a time or a cited moment into a new MP4 file."""
         if isinstance(at, Moment):
-            at, recording = at.start + (at.end - at.start) / 2, recording or at.path
+            recording, at = recording or at.path, at.start + (at.end - at.start) / 2
         middle = to_time(at, self.settings.zone)
         span = Span(middle.timestamp(), middle.timestamp()).widened(seconds / 2)
         target = Path(out or f"clip_{middle:%Y%m%d_%H%M%S}.mp4").expanduser()

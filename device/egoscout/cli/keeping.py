@@ -107,7 +107,10 @@ def retime(
     moved = open_memory(needs_content=True).retime(
         recordings, by=by, to=to, camera=camera, since=since, before=before, erase_overlap=erase_overlap
     )
-    (say_json if as_json else say_recordings)(moved)
+    if as_json:
+        say_json(moved)
+    else:
+        say_recordings(moved)
 
 
 @click.command()

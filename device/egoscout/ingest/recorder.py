@@ -6,11 +6,12 @@ import re
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import av
@@ -28,6 +29,7 @@ SILENCE_SECONDS, RETRY_SECONDS = 10, 2
 LEAST_FREE_BYTES = 200_000_000
 # Beyond this, the stream's own clock has drifted or jumped, and the machine's is taken again.
 DRIFT_SECONDS = 10
+_USUAL_FRAME_SECONDS = 1 / 30
 
 
 @dataclass(frozen=True)
@@ -116,11 +118,9 @@ class Recorder:
             return
         segment, clock_at_zero = None, -math.inf
         try:
-            for packet in container.demux(streams):
+            for packet in _stamped(container.demux(streams)):
                 if is_over():
                     break
-                if packet.pts is None or not packet.time_base:
-                    continue
                 at = float(packet.pts * packet.time_base)
                 is_due = segment is None or not 0 <= at - segment.zero < self.segment_seconds
                 if is_due and packet.is_keyframe and packet.stream is streams[0]:
@@ -142,3 +142,18 @@ class Recorder:
     def _check_room(self) -> None:
         if shutil.disk_usage(self.folder).free < LEAST_FREE_BYTES:
             raise OSError(0, f"the disk of {self.folder} is full")
+
+
+def _stamped(packets: Iterable[Any]) -> Iterator[Any]:
+    """RTSP's first keyframe comes with no time. Without it, nothing up to the next one could be decoded."""
+    held = None
+    for packet in packets:
+        if packet.pts is None:
+            held = packet if packet.is_keyframe else held
+            continue
+        if held is not None and held.stream is packet.stream:
+            following = packet.pts if packet.dts is None else packet.dts
+            held.pts = held.dts = following - (packet.duration or round(_USUAL_FRAME_SECONDS / packet.time_base))
+            yield held
+            held = None
+        yield packet

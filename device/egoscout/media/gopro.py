@@ -43,12 +43,16 @@ def gps_time(payload: bytes) -> datetime | None:
         if b"GPS9" in fields:
             *_, days, milliseconds, _, fix = _GPS9.unpack_from(fields[b"GPS9"])
             moment = _GPS9_EPOCH + timedelta(days=days, milliseconds=milliseconds)
+        elif b"SYST" in fields:
+            # On a Karma drone: its uptime, then the milliseconds since 1970 that it has from GPS.
+            milliseconds, fix = struct.unpack_from(">8xQ", fields[b"SYST"])[0], _LEAST_FIX
+            moment = datetime.fromtimestamp(milliseconds / 1000, timezone.utc)
         else:
             fix = int.from_bytes(fields[b"GPSF"], "big")
             moment = datetime.strptime(fields[b"GPSU"].decode() + "Z", "%y%m%d%H%M%S.%f%z")
-    except (KeyError, ValueError, OverflowError, struct.error):
+    except (KeyError, ValueError, OverflowError, OSError, struct.error):
         return None
-    return moment if fix >= _LEAST_FIX and moment.year < 2100 else None
+    return moment if fix >= _LEAST_FIX and 2010 < moment.year < 2100 else None
 
 
 def _fields(data: bytes, depth: int = 0) -> Iterator[tuple[bytes, bytes]]:

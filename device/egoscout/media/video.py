@@ -62,13 +62,15 @@ def sample_frames(
     path: Path, start: float, end: float, every: float, *, longest_side: int, hardware: bool = False
 ) -> Iterator[Frame]:
     """One frame from each interval of `every` seconds in [start, end): a keyframe if one comes early enough."""
-    taken = -1
+    taken, latest = -1, start
 
     def wanted(offset: float, is_keyframe: bool) -> bool:
-        nonlocal taken
+        nonlocal taken, latest
         interval = math.floor((offset - start) / every + 1e-6)
         opens = start + interval * every
-        due = is_keyframe or offset >= opens + KEYFRAME_PATIENCE * min(every, end - opens)
+        # Where the frame rate has dropped, the interval may have no other frame.
+        is_sparse, latest = offset - latest > max(1, (1 - KEYFRAME_PATIENCE) * every), max(offset, latest)
+        due = is_keyframe or is_sparse or offset >= opens + KEYFRAME_PATIENCE * min(every, end - opens)
         if interval > taken and due:
             taken = interval
             return True

@@ -14,7 +14,7 @@ class Backlog:
 
     def waiting(self, names: Sequence[str], *, oldest_first: bool) -> Iterator[int]:
         """The recordings for which one of these passes is unfinished."""
-        query = f"""SELECT DISTINCT r.id FROM passes INDEXED BY passes_waiting JOIN recordings r ON r.id = recording_id
+        query = f"""SELECT DISTINCT r.id FROM passes CROSS JOIN recordings r ON r.id = recording_id
             WHERE NOT finished AND name IN ({", ".join("?" * len(names))})
             ORDER BY r.start {"ASC" if oldest_first else "DESC"}"""
         return (key for (key,) in self._db.execute(query, list(names)).fetchall())

@@ -76,7 +76,7 @@ def _floats(records: NDArray[Any]) -> Floats:
 
 def _outside(records: NDArray[Any], hidden: Span) -> NDArray[Any]:
     spans = zip(records["start"].tolist(), records["end"].tolist(), strict=True)
-    return records[np.array([not hidden.hides(*span) for span in spans], bool)]
+    return np.compress([not hidden.hides(*span) for span in spans], records)
 
 
 class Vectors:
