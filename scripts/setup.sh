@@ -18,11 +18,11 @@ python=${PYTHON:-python3}
 install=(.venv/bin/python -m pip install --quiet --disable-pip-version-check)
 
 # torch only converts models, and its default Linux build brings 3 GB of CUDA. The CPU build is looked for
-# where pip already looks, then at PyTorch's own site.
+# where pip already looks, then in PyTorch's own index, which uv knows.
 if [ "$(uname)" = Linux ] && ! has_nvidia_gpu && ! .venv/bin/python -m pip show --quiet torch 2>/dev/null; then
     echo "Installing the CPU build of torch." >&2
     "${install[@]}" --no-deps 'torch==2.13.0+cpu' 2>/dev/null ||
-        "${install[@]}" --no-deps --retries 1 torch --index-url https://download.pytorch.org/whl/cpu ||
+        { "${install[@]}" uv && .venv/bin/uv pip install --quiet --python .venv --no-deps --torch-backend cpu torch; } ||
         echo "The CPU build of torch is out of reach, so the larger default build is used." >&2
 fi
 

@@ -1,10 +1,12 @@
 from datetime import timedelta
 
+import numpy as np
 import pytest
 from scripted import write_timeline
 
+from egoscout.arrays import unit
 from egoscout.errors import InputError
-from egoscout.time import parse_time
+from egoscout.time import Span, parse_time
 
 
 @pytest.fixture
@@ -83,3 +85,17 @@ def test_words_of_any_script_are_found(memory, tmp_path, said, asked):
     lines = [(f"2024-03-04 {9 + hour}:00", text, "Ann") for hour, text in enumerate([said, *others])]
     memory.index(write_timeline(tmp_path / "day.jsonl", lines))
     assert said in memory.search(asked)[0].text
+
+
+def test_a_glimpse_is_shortlisted_although_other_slots_have_a_better_mean(week, monkeypatch):
+    monkeypatch.setattr("egoscout.store.vectors.SHORTLIST_SLOTS", 3)
+    likeness = np.zeros((400, 10))
+    likeness[:20] = 0.3
+    likeness[70, 4] = 0.9
+    frames = unit(np.stack([likeness.ravel(), np.sqrt(1 - likeness.ravel() ** 2)], axis=1))
+    offsets, recording = np.arange(len(frames)) * 3.0, week.library.recordings.within(Span())[0]
+    with week.library.transaction():
+        week.library.vectors.add(recording.id, "image:test", offsets, offsets, frames)
+    named = recording.start + 300 * 30 + 1
+    found = week.library.vectors.likely("image:test", np.array([[1, 0]], np.float32), Span(), [named])
+    assert sorted(set((found.starts - recording.start) // 30)) == [0, 70, 300]

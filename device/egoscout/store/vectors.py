@@ -20,9 +20,13 @@ from egoscout.time import Span
 SLOT_SECONDS = 30
 SLOTS_PER_BLOCK = 20
 SHORTLIST_SLOTS = 1500
-_BLOCKS_PER_SCAN = 256
+# A mean hides a brief glimpse, so this share of a large library's slots is read before the shortlist is drawn.
+READ_SHARE = 0.1
+# Small enough that a batch stays in the processor's cache as floats.
+_ROWS_PER_BATCH = 32
 
 Times = NDArray[np.float64]
+_SCORED_SLOT = np.dtype([("owner", np.int64), ("origin", np.float64), ("number", np.int64), ("score", np.float32)])
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ def _from_blob(blob: bytes) -> NDArray[Any]:
     return np.frombuffer(blob, _layout(int.from_bytes(blob[:4], "little")), offset=4)
 
 
-def _joined(blobs: list[bytes]) -> tuple[NDArray[Any], list[int]]:
+def _joined(blobs: Sequence[bytes]) -> tuple[NDArray[Any], list[int]]:
     """Many blobs of one space as one array, and how many records each gave."""
     records = _from_blob(b"".join([blobs[0][:4], *(memoryview(blob)[4:] for blob in blobs)]))
     return records, [(len(blob) - 4) // records.itemsize for blob in blobs]
@@ -72,6 +76,15 @@ def _joined(blobs: list[bytes]) -> tuple[NDArray[Any], list[int]]:
 
 def _floats(records: NDArray[Any]) -> Floats:
     return np.asarray(records["values"] * records["scale"][:, None], np.float32)
+
+
+def _scores(records: NDArray[Any], query: Floats) -> Floats:
+    return np.asarray((records["values"].astype(np.float32) @ query) * records["scale"], np.float32)
+
+
+def _best(slots: NDArray[Any], count: int) -> NDArray[Any]:
+    """They keep their order, which is the file's."""
+    return slots[np.sort(np.argsort(-slots["score"], kind="stable")[:count])]
 
 
 def _outside(records: NDArray[Any], hidden: Span) -> NDArray[Any]:
@@ -149,31 +162,44 @@ class Vectors:
         return _timed(rows.fetchall(), span)
 
     def likely(self, space: str, queries: Floats, span: Span, also: Sequence[float] = ()) -> TimedVectors:
-        """The vectors inside `span` from the slots that best match any of the queries, or hold a time in `also`."""
-        owners, origins, starts, scores = [], [], [], []
-        blocks = self._blocks(space, span)
-        while rows := list(islice(blocks, _BLOCKS_PER_SCAN)):
-            records, counts = _joined([row[2] for row in rows])
-            origin = np.repeat([row[1] for row in rows], counts)
-            touches = (origin + records["start"] <= span.end) & (origin + records["end"] >= span.start)
-            owners.append(np.repeat([row[0] for row in rows], counts)[touches])
-            origins.append(origin[touches])
-            starts.append(records["start"][touches])
-            scores.append(((records["values"].astype(np.float32) @ queries.T).max(axis=1) * records["scale"])[touches])
-        if not scores:
-            return _timed([], span)
-        opens, wanted = np.concatenate(origins) + np.concatenate(starts), np.sort(also)
-        named = np.searchsorted(wanted, opens + SLOT_SECONDS) > np.searchsorted(wanted, opens)
-        best = np.sort(np.argsort(-np.concatenate(scores) - 2 * named, kind="stable")[:SHORTLIST_SLOTS])
+        """The vectors inside `span` from the slots that best match the queries' mean, or hold a time in `also`."""
+        # One transaction, so that no indexer clears a slot between the scan and the reading.
+        with self._db.atomic():
+            return _timed(self._read(space, self._shortlist(space, queries.mean(axis=0), span, also)), span)
+
+    def _shortlist(self, space: str, query: Floats, span: Span, also: Sequence[float]) -> NDArray[Any]:
+        slots = self._pooled_scores(space, query, span)
+        opens, wanted = slots["origin"] + slots["number"] * SLOT_SECONDS, np.sort(also)
+        slots["score"][np.searchsorted(wanted, opens + SLOT_SECONDS) > np.searchsorted(wanted, opens)] = np.inf
+        if (count := int(READ_SHARE * len(slots))) > SHORTLIST_SLOTS:
+            slots = _best(slots, count)
+            for first in range(0, len(slots), _ROWS_PER_BATCH):
+                batch = slots[first : first + _ROWS_PER_BATCH]
+                records, counts = _joined([blob for _, _, blob in self._read(space, batch)])
+                best = np.maximum.reduceat(_scores(records, query), np.cumsum([0, *counts[:-1]]))
+                batch["score"] = np.where(np.isinf(batch["score"]), np.inf, best)
+        return _best(slots, SHORTLIST_SLOTS)
+
+    def _pooled_scores(self, space: str, query: Floats, span: Span) -> NDArray[Any]:
+        parts, blocks = [np.zeros(0, _SCORED_SLOT)], self._blocks(space, span)
+        while rows := list(islice(blocks, _ROWS_PER_BATCH)):
+            owners, origins, blobs = zip(*rows, strict=True)
+            records, counts = _joined(blobs)
+            part = np.empty(len(records), _SCORED_SLOT)
+            part["owner"], part["origin"] = np.repeat(owners, counts), np.repeat(origins, counts)
+            part["number"], part["score"] = records["start"] // SLOT_SECONDS, _scores(records, query)
+            parts.append(part)
+        slots = np.concatenate(parts)
+        opens = slots["origin"] + slots["number"] * SLOT_SECONDS
+        return slots[(opens <= span.end) & (opens + SLOT_SECONDS >= span.start)]
+
+    def _read(self, space: str, slots: NDArray[Any]) -> list[tuple[int, float, bytes]]:
         query = "SELECT data FROM vectors WHERE recording_id = ? AND space = ? AND slot = ?"
-        found = []
-        for owner, origin, start in zip(
-            *(np.concatenate(c)[best].tolist() for c in (owners, origins, starts)), strict=True
-        ):
-            # An indexer may have cleared the slot since the scan.
-            if row := self._db.execute(query, [owner, space, int(start // SLOT_SECONDS)]).fetchone():
-                found.append((owner, origin, row[0]))
-        return _timed(found, span)
+        execute = self._db.conn.execute
+        return [
+            (owner, origin, execute(query, (owner, space, number)).fetchone()[0])
+            for owner, origin, number, _ in slots.tolist()
+        ]
 
     def _blocks(self, space: str, span: Span) -> Iterator[Any]:
         seconds = SLOT_SECONDS * SLOTS_PER_BLOCK
