@@ -57,7 +57,8 @@ def compare(clean: Path, killed: Path) -> float:
 @click.option("--seed", default=0)
 def main(paths: tuple[str, ...], kills: int, seed: int) -> None:
     click.echo(machine())
-    chance, done, cosines = random.Random(seed), 0, []
+    chance, done = random.Random(seed), 0
+    cosines: list[float] = []
     with tempfile.TemporaryDirectory() as folder:
         scout("--library", clean := Path(folder, "clean"), "index", *paths)
         while done < kills:

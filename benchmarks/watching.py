@@ -94,8 +94,8 @@ def small_clips(source: Path, count: int) -> Iterator[bytes]:
             stream = out.add_stream("mpeg4", 1, width=180, height=240)
             for second in range(2):
                 frame = av.VideoFrame.from_ndarray(frames[(number + second) % len(frames)].to_ndarray(), "yuv420p")
-                out.mux(stream.encode(frame))  # type: ignore[attr-defined]
-            out.mux(stream.encode(None))  # type: ignore[attr-defined]
+                out.mux(stream.encode(frame))
+            out.mux(stream.encode(None))
         yield data.getvalue()
 
 

@@ -130,7 +130,7 @@ def export(file: Path | None, since: str | None, before: str | None) -> None:
     """Write the library's text as a .jsonl timeline, which 'scout index' reads back. Without FILE, print it."""
     memory = open_memory(needs_content=True)
     if file is None or str(file) == "-":
-        click.get_binary_stream("stdout").writelines(line.encode() for line in memory.timeline(since, before))
+        sys.stdout.buffer.writelines(line.encode() for line in memory.timeline(since, before))
     else:
         say(f"Wrote {memory.export(file, since, before)} lines to {file}.")
 

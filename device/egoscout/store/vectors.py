@@ -191,7 +191,7 @@ class Vectors:
             parts.append(part)
         slots = np.concatenate(parts)
         opens = slots["origin"] + slots["number"] * SLOT_SECONDS
-        return slots[(opens <= span.end) & (opens + SLOT_SECONDS >= span.start)]
+        return np.compress((opens <= span.end) & (opens + SLOT_SECONDS >= span.start), slots)
 
     def _read(self, space: str, slots: NDArray[Any]) -> list[tuple[int, float, bytes]]:
         query = "SELECT data FROM vectors WHERE recording_id = ? AND space = ? AND slot = ?"
