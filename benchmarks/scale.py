@@ -81,7 +81,7 @@ class Grower:
             self._chance.integers(len(self._noise) - found.vectors.size),
         )
         noise = self._noise[first : first + found.vectors.size].reshape(found.vectors.shape)
-        vectors = unit(found.vectors + np.float32(NOISE / np.sqrt(noise.shape[-1])) * noise)
+        vectors = unit(found.vectors + np.float32(NOISE / np.sqrt(found.vectors.shape[1])) * noise)
         self._library.vectors.add(key, space, found.starts - source.start, found.ends - source.start, vectors)
         scores = _as_stored(vectors) @ np.array([query.mean(axis=0) for query in self.queries[space]]).T
         self.best[space] = np.sort(np.concatenate([self.best[space], scores]), axis=0)[-TOP:]
