@@ -8,6 +8,7 @@ from scripted import write_timeline, write_video
 
 from egoscout import Memory, ask_video
 from egoscout.agent.asking import Method, ask
+from egoscout.agent.phrasing import to_the_wearer
 from egoscout.config import load_settings
 from egoscout.errors import InputError
 from egoscout.ingest.intake import take_in
@@ -56,6 +57,24 @@ def test_an_answer_says_what_when_and_where_and_streams_its_steps(filmed):
     assert streamed == answer.steps
     assert [answer.steps[0].tool, answer.steps[-1].tool] == ["rag", "answer"]
     assert (answer.found, answer.looks) == (True, 1)
+
+
+def test_confidence_is_shared_among_the_occasions_that_match(diary):
+    once, thrice = (diary.ask("When did I brew coffee?", at=at) for at in ("2024-03-04 22:00", EVENING))
+    assert once.found
+    assert thrice.found
+    assert thrice.confidence < 0.7 * once.confidence
+
+
+@pytest.mark.parametrize(
+    ("reply", "said"),
+    [
+        ("The person had socks on their feet. They were warm.", "you had socks on your feet"),
+        ("The guests took off their coats.", "The guests took off their coats"),
+    ],
+)
+def test_a_reply_speaks_to_the_wearer(reply, said):
+    assert to_the_wearer(reply) == said
 
 
 def test_an_absent_thing_is_not_found_but_still_gets_a_choice_and_candidates(filmed):

@@ -15,7 +15,7 @@ from egoscout.agent import turns
 from egoscout.agent.answer import Answer, Step
 from egoscout.agent.findings import Finding
 from egoscout.agent.inquiry import Inquiry
-from egoscout.agent.selection import best_evidence, unindexed
+from egoscout.agent.selection import best_evidence, confidence_in, unindexed
 from egoscout.agent.toolbox import Toolbox
 from egoscout.agent.tools import LISTED_TO_COUNT
 from egoscout.agent.voting import choice_times, shares, time_votes
@@ -28,7 +28,6 @@ CITED_MOMENTS = 3
 # Several leads share the vote, because the likeliest is the right one only about half the time.
 VOTE_TEMPERATURE = 1.5
 EVIDENCE_BONUS = 1.0
-MOST_CONFIDENCE = 0.95
 
 
 def conclude(toolbox: Toolbox, steps: list[Step], said: str | None, *, policy_writes: bool) -> Answer:
@@ -50,7 +49,7 @@ def conclude(toolbox: Toolbox, steps: list[Step], said: str | None, *, policy_wr
     reply, confidence = "", 0.0
     if evidence:
         reply = (chosen or written or _reply(inquiry, evidence, proof)).rstrip(". ")
-        confidence = min(float(shares([evidence[0].support, 0])[0]), MOST_CONFIDENCE)
+        confidence = confidence_in(evidence[0], case.leads(), inquiry)
         source = "" if is_a_list else f" {_source(proof[0], evidence[0].hit.at, one_video=tools.one_video)}"
         sentence = f"{choice}: {reply}" if choice else reply[:1].upper() + reply[1:]
         text = f"{sentence}.{source} Confidence: {_in_words(confidence)}."
@@ -123,7 +122,7 @@ def _source(moment: Moment, at: float, *, one_video: bool) -> str:
 
 
 def _in_words(confidence: float) -> str:
-    return "high" if confidence >= 0.9 else "medium" if confidence >= 0.7 else "low"
+    return "high" if confidence >= 0.8 else "medium" if confidence >= 0.5 else "low"
 
 
 def _notes(toolbox: Toolbox, proof: Sequence[Moment]) -> list[str]:

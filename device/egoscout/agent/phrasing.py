@@ -29,4 +29,6 @@ def about_the_wearer(question: str) -> str:
 
 def to_the_wearer(reply: str) -> str:
     """The reply's first sentence, since a small model goes on to add details of its own."""
-    return _swapped(re.split(r"(?<=[a-z)\"]\.) ", " ".join(reply.split()))[0], _INWARD).rstrip(".")
+    sentence = re.split(r"(?<=[a-z)\"]\.) ", " ".join(reply.split()))[0]
+    own = (("their", "your"),) if sentence.lower().startswith("the person ") else ()
+    return _swapped(sentence, _INWARD + own).rstrip(".")

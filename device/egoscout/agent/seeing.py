@@ -31,8 +31,9 @@ LOOKING_SIDE, READING_SIDE, TILE_SIDE = 512, 1600, 256
 REPLY_TOKENS = 32
 SAMPLED_LEADS = 5
 FRAMES_READ, FRAMES_FOR_A_LARGE_MODEL = 4, 8
-# The cosine to the question at which a frame is an even bet, set on near misses, and the step in it for each e-fold.
-EVEN_COSINE, COSINE_STEP = 0.135, 0.01
+# The cosine to the question at which a frame is an even bet, and the step in it for each e-fold. The first declines
+# the most near misses while it keeps 85% of the questions that have an answer.
+EVEN_COSINE, COSINE_STEP = 0.139, 0.01
 # The vision model's usual lean towards "yes", and how far its check can move the support.
 USUAL_YES_ODDS, CHECK_WEIGHT, CHECK_LIMIT = 0.8, 0.35, 1.5
 LOOK_VOTE_WEIGHT, WRITTEN_CHOICE_ODDS = 0.75, 3.0

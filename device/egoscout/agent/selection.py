@@ -1,14 +1,17 @@
-"""Which findings are evidence, and in what order."""
+"""Which findings are evidence, in what order, and how surely."""
 
 from collections.abc import Iterable
 
 from egoscout.agent.findings import FOUND_ODDS, Finding
 from egoscout.agent.inquiry import Inquiry
+from egoscout.agent.voting import shares
 from egoscout.search.searcher import Searcher
 from egoscout.time import Span
 
 # Matches this close in support are the same thing happening again, and time decides between them.
 TIE_ODDS = 1.0
+OCCASION_GAP_SECONDS = 120
+MOST_CONFIDENCE = 0.95
 
 
 def best_evidence(findings: Iterable[Finding], inquiry: Inquiry) -> list[Finding]:
@@ -27,6 +30,15 @@ def best_evidence(findings: Iterable[Finding], inquiry: Inquiry) -> list[Finding
         pick = (max if inquiry.order == "last" else min)(tied, key=lambda finding: finding.hit.at)
         usable.sort(key=lambda finding: finding is not pick)
     return usable
+
+
+def confidence_in(best: Finding, leads: Iterable[Finding], inquiry: Inquiry) -> float:
+    """The chance that `best` shows the thing asked about, shared with the other occasions that might be meant."""
+    rivals = [lead for lead in leads if abs(lead.hit.at - best.hit.at) > OCCASION_GAP_SECONDS]
+    if inquiry.kind == "count" or inquiry.is_habit or best.depth == "summary":
+        rivals = []
+    share = shares([finding.standing for finding in (best, *rivals)])[0]
+    return min(float(shares([best.support, 0])[0] * share), MOST_CONFIDENCE)
 
 
 def unindexed(searcher: Searcher, scope: Span) -> list[Span]:

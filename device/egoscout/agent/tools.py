@@ -13,6 +13,7 @@ from egoscout.agent.inquiry import Inquiry
 from egoscout.agent.lexicon import Lexicon
 from egoscout.agent.reading import Reader
 from egoscout.agent.seeing import Seer
+from egoscout.agent.selection import OCCASION_GAP_SECONDS
 from egoscout.config import is_endpoint
 from egoscout.search.moment import Hit
 from egoscout.search.query import Query
@@ -22,7 +23,6 @@ from egoscout.time import Span
 Result = tuple[Span, list[Finding]]
 
 LISTED, LISTED_TO_COUNT, LISTED_BY_OTHER_WORDS = 10, 30, 3
-OCCASION_GAP_SECONDS = 120
 LONGEST_SEGMENT_SECONDS = 600
 # Once the index's own score ranks a passage, its support adds only this much to its standing.
 TEXT_SUPPORT_IN_RANK = 0.4
