@@ -75,7 +75,9 @@ def _joined(blobs: Sequence[bytes]) -> tuple[NDArray[Any], list[int]]:
 
 
 def _floats(records: NDArray[Any]) -> Floats:
-    return np.asarray(records["values"] * records["scale"][:, None], np.float32)
+    floats: Floats = records["values"].astype(np.float32)
+    floats *= records["scale"][:, None]
+    return floats
 
 
 def _scores(records: NDArray[Any], query: Floats) -> Floats:
@@ -84,7 +86,7 @@ def _scores(records: NDArray[Any], query: Floats) -> Floats:
 
 def _best(slots: NDArray[Any], count: int) -> NDArray[Any]:
     """They keep their order, which is the file's."""
-    return slots[np.sort(np.argsort(-slots["score"], kind="stable")[:count])]
+    return slots[np.sort(np.argpartition(-slots["score"], count)[:count])] if len(slots) > count else slots
 
 
 def _outside(records: NDArray[Any], hidden: Span) -> NDArray[Any]:
