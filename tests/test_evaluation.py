@@ -97,3 +97,10 @@ def test_a_bad_question_names_its_line(questions):
     questions.write_text(questions.read_text().replace('"answer": "A"', '"answer": "Z"'))
     with pytest.raises(InputError, match=r"line 2.*'Z'"):
         read_questions(questions, timezone.utc)
+
+
+def test_pasted_spaces_in_a_question_are_plain_ones(questions):
+    clean = read_questions(questions, timezone.utc)
+    questions.write_text(questions.read_text().replace("Where ", "Where\\u00a0 ").replace("In ", "In\\u00a0"))
+    assert "\\u00a0" in questions.read_text()
+    assert read_questions(questions, timezone.utc) == clean

@@ -68,8 +68,8 @@ def _question(record: dict[str, Any], default_id: str, zone: tzinfo) -> Question
         raise InputError(f"Its answer '{answer[:20]}' is not the letter of one of its choices. Write a letter or null.")
     return Question(
         default_id if record.get("id") is None else str(record["id"]).strip(),
-        str(record["question"]).strip(),
-        tuple(str(choice).strip() for choice in choices),
+        " ".join(str(record["question"]).split()),
+        tuple(" ".join(str(choice).split()) for choice in choices),
         parse_time(str(record["asked_at"]).strip(), zone),
         answer,
         tuple(Span(*sorted(parse_time(str(edge).strip(), zone).timestamp() for edge in pair)) for pair in evidence),
