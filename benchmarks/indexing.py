@@ -58,7 +58,6 @@ def main(folder: Path, out: Path, plain_seconds: int) -> None:
     later = scout("--library", out / "all", "index", folder)
     click.echo(f"all passes: {length / (first.seconds + later.seconds):.2f}x real time, {later.peak_gb:.2f} GB")
     click.echo(f"library: {(out / 'all/library.db').stat().st_size / 1e6 / (length / 3600):.1f} MB an hour")
-    # Last, because a child's peak memory starts from its parent's.
     plain = plain_speed([Path(each.path) for each in recordings if each.kind == "video"], plain_seconds)
     click.echo(
         f"plain pipeline: {plain:.2f}x real time; the first pass is {length / first.seconds / plain:.1f} times that"

@@ -5,7 +5,6 @@ import platform
 import re
 import subprocess
 import sys
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -14,6 +13,14 @@ from pathlib import Path
 from egoscout.config import ModelSettings
 
 PACKAGES = ("av", "onnxruntime", "llama-cpp-python", "faster-whisper", "torch", "transformers")
+# A child's peak memory starts from its parent's, so this small process starts each command.
+TIMER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
 
 
 @dataclass(frozen=True)
@@ -24,13 +31,17 @@ class Cost:
 
 def scout(*arguments: object, environment: Mapping[str, str] | None = None) -> Cost:
     """Runs the command as a user would, so start-up and the loading of models count."""
-    began = time.perf_counter()
     command = [sys.executable, "-m", "egoscout", *map(str, arguments)]
-    child = subprocess.Popen(command, env={**os.environ, **(environment or {})}, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
+    timed = subprocess.run(
+        [sys.executable, "-c", TIMER, *command],
+        env={**os.environ, **(environment or {})},
+        stdout=subprocess.PIPE,
+        check=False,
+    )
+    if timed.returncode:
         sys.exit(f"{' '.join(command)} failed.")
-    return Cost(time.perf_counter() - began, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6))
+    seconds, peak = map(float, timed.stdout.split())
+    return Cost(seconds, peak / (1e9 if sys.platform == "darwin" else 1e6))
 
 
 def machine() -> str:
