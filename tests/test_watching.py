@@ -22,6 +22,8 @@ from scripted import Eyes, ScriptedModels, thing_in, write_video
 from egoscout.config import WatchSettings
 from egoscout.errors import InputError, ModelError
 from egoscout.watch import arrivals, service, supervisor
+from egoscout.watch.messages import Orders
+from egoscout.watch.work import Work
 
 QUICK = {"settle_seconds": 0.2, "scan_seconds": 1000, "least_free_mb": 1}
 
@@ -147,6 +149,16 @@ def test_newest_first_without_starving_the_oldest_and_first_passes_alone_on_batt
         power.power_plugged = True
         until(lambda: states(memory) == ["indexed"] * 6)
     assert [int(text[-12]) for text in caplog.messages if text.startswith("Searchable")] == [6, 5, 4, 1, 3, 2]
+
+
+def test_a_file_is_announced_once_though_new_orders_follow_every_unit(memory, tmp_path, caplog):
+    caplog.set_level("INFO", "egoscout")
+    write_video(clip := tmp_path / "VID_20240301_080000.mp4", [("wall", 2)])
+    orders = [Orders((clip,), False, False, False), *[Orders((), False, False, False)] * 10]
+    line = SimpleNamespace(recv=lambda: orders.pop(0), poll=lambda: True, send=lambda _: None)
+    with pytest.raises(IndexError):
+        Work(memory.library, memory.models, memory.settings, line).serve()
+    assert caplog.messages.count(f"Searchable: {clip}") == 1
 
 
 def test_the_worker_stands_still_while_a_question_is_answered(memory, day):

@@ -142,9 +142,10 @@ class Work:
             )
             for covered in units:
                 self._line.send(Progress(path))
+                # Before the yield, because new orders end this generator there.
+                if each.is_first and self._library.recordings.is_searchable(recording_id):
+                    log.info("Searchable: %s", path)
                 yield covered
-            if each.is_first and self._library.recordings.is_searchable(recording_id):
-                log.info("Searchable: %s", path)
         except UnreadableFileError as error:
             if self._library.recordings.is_as_noted(path):
                 self._set_aside(path, error)
