@@ -15,6 +15,26 @@ from onnxruntime.quantization.matmul_nbits_quantizer import DefaultWeightOnlyQua
 EVERY_LAYER, NO_LAYER = "", "(?!)"
 
 
+class ByteTable(torch.nn.Module):  # type: ignore[misc]
+    """An embedding table in 8 bits, as `quantise` would write it.
+
+    Tracing and quantising each copy a graph's weights several times: gigabytes, for a large vocabulary in floats.
+    """
+
+    def __init__(self, weight: Any) -> None:
+        super().__init__()
+        least, most = (float(value) for value in weight.detach().aminmax())
+        self.scale = (most - least) / 255
+        self.zero = round(-least / self.scale)
+        parts = weight.detach().split(4096)
+        self.register_buffer(
+            "rows", torch.cat([((part / self.scale).round() + self.zero).clamp(0, 255).byte() for part in parts])
+        )
+
+    def forward(self, tokens: Any) -> Any:
+        return (self.rows[tokens].float() - self.zero) * self.scale
+
+
 def trace(
     model: Any, forward: Callable[..., Any], inputs: dict[str, Any], path: Path, *, dynamic: bool = False
 ) -> None:

@@ -51,6 +51,8 @@ def convert(checkpoint: Checkpoint, out: Path) -> dict[str, Any]:
         ("head", "fc2|head", onnx_graphs.EVERY_LAYER),
         lambda: exported().embed_pictures(probes.pictures()),
     )
+    embeddings = model.text_model.embeddings
+    embeddings.token_embedding = onnx_graphs.ByteTable(embeddings.token_embedding.weight)
     checks |= _export(
         model.text_model,
         {"tokens": tokens},
