@@ -1,11 +1,9 @@
 """What the benchmarks share: timing a command, and naming the machine."""
 
-import os
 import platform
 import re
 import subprocess
 import sys
-from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -29,12 +27,11 @@ class Cost:
     peak_gb: float
 
 
-def scout(*arguments: object, environment: Mapping[str, str] | None = None) -> Cost:
+def scout(*arguments: object) -> Cost:
     """Runs the command as a user would, so start-up and the loading of models count."""
     command = [sys.executable, "-m", "egoscout", *map(str, arguments)]
     timed = subprocess.run(
         [sys.executable, "-c", TIMER, *command],
-        env={**os.environ, **(environment or {})},
         stdout=subprocess.PIPE,
         check=False,
     )

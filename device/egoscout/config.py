@@ -147,12 +147,12 @@ def load_settings(config: str | os.PathLike[str] | None = None) -> Settings:
         environment = EnvSettingsSource(_Environment)()
     except SettingsError as error:
         raise InputError(f"{first_line(error)}. Name one setting, as in SCOUT_ASK__MAX_TURNS.") from error
-    return _validate(_merged(written, environment), "the SCOUT_* environment variables")
+    return _validate(overlaid(written, environment), "the SCOUT_* environment variables")
 
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        return _lower_keys(tomli.loads(path.read_text(encoding="utf-8-sig")))
+        return lower_keys(tomli.loads(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
@@ -161,19 +161,17 @@ def _read(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}. Put text and paths in 'single quotes'.") from error
 
 
-def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
+def lower_keys(table: dict[str, Any]) -> dict[str, Any]:
     return {
-        key.lower().replace("-", "_"): _lower_keys(value) if isinstance(value, dict) else value
+        key.lower().replace("-", "_"): lower_keys(value) if isinstance(value, dict) else value
         for key, value in table.items()
     }
 
 
-def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    both = under | over
-    for key in under.keys() & over.keys():
-        if isinstance(under[key], dict) and isinstance(over[key], dict):
-            both[key] = under[key] | over[key]
-    return both
+def overlaid(under: Any, over: Any) -> Any:
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return under | {key: overlaid(under.get(key), value) for key, value in over.items()}
 
 
 def _validate(values: dict[str, Any], origin: str) -> Settings:

@@ -30,6 +30,7 @@ from egoscout.search.searcher import Preference, Searcher
 from egoscout.search.when import read_when
 from egoscout.store.library import FILE_NAME, Library
 from egoscout.store.recordings import State, StoredRecording
+from egoscout.text import one_line
 from egoscout.time import Span, at_offset, is_uncertain, offset_of, parse_duration, to_time
 
 PathLike = str | os.PathLike[str]
@@ -298,7 +299,7 @@ def _listed(paths: Paths) -> list[Path]:
 def _checked(text: str, name: str) -> str:
     if len(text) > MAX_QUESTION_CHARACTERS:
         raise InputError(f"The {name} is over {MAX_QUESTION_CHARACTERS:,} characters. Shorten it.")
-    if not (text := " ".join(text.encode(errors="replace").decode().replace("\0", " ").split())):
+    if not (text := one_line(text)):
         raise InputError(f"The {name} is empty. Write a few words, such as 'Where did I leave my keys?'")
     return text
 

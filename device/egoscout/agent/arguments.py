@@ -8,6 +8,7 @@ from typing import Any
 from egoscout.agent.findings import Case, Finding
 from egoscout.agent.inquiry import Inquiry
 from egoscout.errors import InputError
+from egoscout.text import one_line
 from egoscout.time import Span, parse_time
 
 MAX_TEXT_CHARACTERS = 500
@@ -30,6 +31,16 @@ class Clock:
         if self.origin is not None:
             return f"{at - self.origin:.0f} s"
         return f"{datetime.fromtimestamp(at, self.now.tzinfo):%a %Y-%m-%d %H:%M:%S}"
+
+    def show_briefly(self, at: float) -> str:
+        """Its age, which a small model reads in three tokens where a date takes twenty."""
+        if self.origin is not None:
+            return self.show(at)
+        minutes = max(self.now.timestamp() - at, 0) // 60
+        count, unit = (
+            (minutes, "min") if minutes < 90 else (minutes // 60, "h") if minutes < 2880 else (minutes // 1440, "d")
+        )
+        return f"{count:.0f}{unit}"
 
     def write(self, at: float) -> str | float:
         if self.origin is not None:
@@ -91,5 +102,4 @@ def read_request(arguments: dict[str, Any], case: Case, inquiry: Inquiry, clock:
             raise BadCallError("'start' is later than 'end'.")
     if span and (span := span.within(Span(end=inquiry.horizon))).length < 0:
         raise BadCallError("That is after the time of asking, so nothing there can be seen.")
-    text = " ".join(text.encode(errors="replace").decode().replace("\0", " ").split())
-    return Request(text, span, parent, part, str(given.get("level", "moment")).lower())
+    return Request(one_line(text), span, parent, part, str(given.get("level", "moment")).lower())

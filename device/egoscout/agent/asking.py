@@ -15,6 +15,7 @@ from egoscout.agent.toolbox import Toolbox
 from egoscout.agent.tools import Tools
 from egoscout.config import Settings, is_endpoint
 from egoscout.errors import InputError
+from egoscout.models.interfaces import Generator, Style, Trainable
 from egoscout.search.meals import with_real_meal_time
 from egoscout.search.searcher import Searcher
 from egoscout.time import Span
@@ -67,22 +68,51 @@ def ask(
     method: Method,
     on_step: Callable[[Step], None] | None = None,
 ) -> Answer:
+    if method.model is None:
+        return pursue(Planner(method.strategy), equip(searcher, question, choices, now, method), method, on_step)
+    generator = searcher.models.generator(method.model)
+    style = style_of(generator, method.model)
+    toolbox = equip(searcher, question, choices, now, method, style)
+    policy = ModelPolicy(generator, small=style != "full", trained=style is not None)
+    return pursue(policy, toolbox, method, on_step, policy_writes=style == "full")
+
+
+def style_of(generator: Generator, source: str) -> Style | None:
+    """A model behind a URL is taken to be capable."""
+    return "full" if is_endpoint(source) else generator.style if isinstance(generator, Trainable) else None
+
+
+def equip(
+    searcher: Searcher,
+    question: str,
+    choices: tuple[str, ...],
+    now: datetime,
+    method: Method,
+    style: Style | None = None,
+    make_tools: Callable[..., Tools] = Tools,
+) -> Toolbox:
     inquiry = read_inquiry(question, choices, now, one_video=method.one_video)
     inquiry = replace(inquiry, when=with_real_meal_time(inquiry.when, searcher.library, now))
     origin = searcher.library.recordings.within(Span())[0].start if method.one_video else None
-    is_capable = method.model is not None and is_endpoint(method.model)
-    policy: loop.Policy = Planner(method.strategy)
-    if method.model is not None:
-        policy = ModelPolicy(searcher.models.generator(method.model), small=not is_capable)
-    tools = Tools(searcher, inquiry, method.alpha, sheets=method.sheets, one_video=method.one_video)
-    toolbox = Toolbox(tools, method.tools, Clock(now, origin), brief=method.model is not None and not is_capable)
+    tools = make_tools(searcher, inquiry, method.alpha, sheets=method.sheets, one_video=method.one_video)
+    is_brief = method.model is not None and style != "full"
+    return Toolbox(tools, method.tools, Clock(now, origin), brief=is_brief, compact=style == "compact")
 
+
+def pursue(
+    policy: loop.Policy,
+    toolbox: Toolbox,
+    method: Method,
+    on_step: Callable[[Step], None] | None = None,
+    *,
+    policy_writes: bool = False,
+) -> Answer:
     steps: list[Step] = []
     running = loop.run(policy, toolbox, method.max_turns)
     while True:
         try:
             steps.append(next(running))
         except StopIteration as end:
-            return conclude(toolbox, steps, end.value, policy_writes=is_capable)
+            return conclude(toolbox, steps, end.value, policy_writes=policy_writes)
         if on_step:
             on_step(steps[-1])

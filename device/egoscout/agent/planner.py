@@ -32,7 +32,7 @@ class Planner:
         self._strategy = strategy
 
     def turns(self, toolbox: Toolbox, limit: int) -> Turns:
-        plan = _Plan(toolbox, limit)
+        plan = Plan(toolbox, limit)
         if (
             toolbox.inquiry.kind == "summary"
             and not toolbox.inquiry.choices
@@ -46,7 +46,7 @@ class Planner:
 Moves = Generator[Turn, list[Observation], list[Observation]]
 
 
-class _Plan:
+class Plan:
     def __init__(self, toolbox: Toolbox, limit: int) -> None:
         self._toolbox, self._case, self._inquiry, self._left = toolbox, toolbox.case, toolbox.inquiry, limit
         self._watch = "video_seg" if "video_seg" in toolbox.names and not toolbox.tools.one_video else "focus"

@@ -46,17 +46,22 @@ class _OneLine(logging.Formatter):
 
 
 def main() -> None:
+    run_program(scout, "scout")
+
+
+def run_program(program: click.Command, name: str) -> None:
+    """Any error that a user can mend becomes one line and a non-zero exit."""
     handler = logging.StreamHandler()
     handler.setFormatter(_OneLine())
     logging.getLogger("egoscout").addHandler(handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        sys.exit(scout(prog_name="scout", standalone_mode=False))
+        sys.exit(program(prog_name=name, standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(error.exit_code)
     except click.UsageError as error:
-        command = error.ctx.command_path if error.ctx else "scout"
+        command = error.ctx.command_path if error.ctx else name
         click.echo(f"Error: {printable(error.format_message())} See '{command} --help'.", err=True)
         sys.exit(error.exit_code)
     except click.Abort:

@@ -42,7 +42,7 @@ def read_questions(path: Path, zone: tzinfo) -> list[Question]:
     try:
         for number, record in json_records(path):
             try:
-                question = _question(record, f"line-{number}", zone)
+                question = question_from(record, f"line-{number}", zone)
                 if question.id in questions:
                     raise InputError(f"Its id '{question.id}' is used twice. Give each question its own.")
             except InputError as error:
@@ -55,7 +55,7 @@ def read_questions(path: Path, zone: tzinfo) -> list[Question]:
     return list(questions.values())
 
 
-def _question(record: dict[str, Any], default_id: str, zone: tzinfo) -> Question:
+def question_from(record: dict[str, Any], default_id: str, zone: tzinfo) -> Question:
     if missing := [key for key in ("question", "asked_at") if not str(record.get(key) or "").strip()]:
         raise InputError(f"It has no '{missing[0]}'. Each line needs question and asked_at.")
     choices, evidence = record.get("choices") or [], record.get("evidence") or []

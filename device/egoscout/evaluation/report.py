@@ -42,7 +42,7 @@ def wilson(share: float, count: int) -> tuple[float, float]:
     return max((centre - reach) / (1 + _Z**2 / count), 0), min((centre + reach) / (1 + _Z**2 / count), 1)
 
 
-def _figure(trial: str, kind: str, measure: str, values: Sequence[float]) -> Figure:
+def figure_of(trial: str, kind: str, measure: str, values: Sequence[float]) -> Figure:
     if measure not in (*COUNTS, "seconds", "gain"):
         share = statistics.fmean(values)
         return Figure(trial, kind, measure, share, *wilson(share, len(values)), len(values))
@@ -62,8 +62,8 @@ def summarise(results: Sequence[Result]) -> list[Figure]:
         if "accuracy" in result.scores:
             right[result.trial][result.question.id] = float(result.scores["accuracy"])
     keys = sorted(values, key=lambda key: (list(TRIALS).index(key[0]), key[1] != ALL_KINDS, key[1]))
-    figures = [_figure(*key, values[key]) for key in keys]
+    figures = [figure_of(*key, values[key]) for key in keys]
     for ours, other in PAIRS:
         if gains := [value - right[other][key] for key, value in right[ours].items() if key in right[other]]:
-            figures.append(_figure(f"{ours} over {other}", ALL_KINDS, "gain", gains))
+            figures.append(figure_of(f"{ours} over {other}", ALL_KINDS, "gain", gains))
     return figures

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from egoscout.media.gopro import is_gopro_name
+from egoscout.text import one_line
 
 _MAKES = ("com.apple.quicktime.make", "com.android.manufacturer", "make")
 _MODELS = ("com.apple.quicktime.model", "com.android.model", "model")
@@ -32,4 +33,4 @@ def camera_name(path: Path, tags: Mapping[str, str]) -> str:
     if family == "GoPro" and not model:
         make, model = family, tags.get("firmware", "").partition(".")[0]
     name = model if model.lower().startswith(make.lower()) else f"{make} {model}"
-    return " ".join(name.replace("\0", " ").encode(errors="replace").decode().split())[:80] or family
+    return one_line(name)[:80] or family

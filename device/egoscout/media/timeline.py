@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from egoscout.errors import InputError, NotARecordingError, UnreadableFileError
+from egoscout.text import one_line
 from egoscout.time import offset_of, parse_time
 
 MAX_LINE_CHARACTERS = 100_000
@@ -77,9 +78,9 @@ def read_timeline(path: Path, zone: tzinfo) -> tuple[list[Line], int]:
             raise UnreadableFileError(f"line {number}: {str(error).rstrip('.')}") from error
         if kind == "caption" and record.get("origin") in ORIGINS:
             kind = record["origin"]
-        if text := _plain(record["text"]):
+        if text := one_line(record["text"]):
             utc_offset = offset_of(start) if utc_offset is None else utc_offset
-            lines.append(Line(start.timestamp(), end.timestamp(), kind, text, _plain(record.get("speaker")) or None))
+            lines.append(Line(start.timestamp(), end.timestamp(), kind, text, one_line(record.get("speaker")) or None))
     if utc_offset is None:
         raise UnreadableFileError("it holds no text. Add lines with start, end, kind and text")
     return sorted(lines, key=lambda line: line.start), utc_offset
@@ -106,7 +107,7 @@ def read_subtitles(path: Path) -> list[Line]:
     for start, end, parts in sorted(cues):
         marked = " ".join(parts)
         voice = re.search(r"<v(?:\.\S+)? ([^<>]+)>", marked)
-        if text := _plain(html.unescape(re.sub(r"</?[A-Za-z\d][^<>]*>|\{\\[^{}]*\}", "", marked))):
+        if text := one_line(html.unescape(re.sub(r"</?[A-Za-z\d][^<>]*>|\{\\[^{}]*\}", "", marked))):
             lines.append(Line(start, max(start, end), "speech", text, voice[1] if voice else None))
     return lines
 
@@ -114,8 +115,3 @@ def read_subtitles(path: Path) -> list[Line]:
 def _seconds(clock: tuple[str | None, ...]) -> float:
     hours, minutes, seconds, fraction = clock
     return int(hours or 0) * 3600 + int(minutes or 0) * 60 + float(f"{seconds}.{fraction or 0}")
-
-
-def _plain(value: object) -> str:
-    """One line of storable text: JSON can spell half a surrogate pair, which UTF-8 cannot."""
-    return "" if value is None else " ".join(str(value).encode(errors="replace").decode().replace("\0", " ").split())

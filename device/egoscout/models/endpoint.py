@@ -24,7 +24,8 @@ PICK_ODDS = 20
 class Endpoint:
     """`url` is the API's root, then optionally `#` and a model's name. The default is the server's first model."""
 
-    def __init__(self, url: str, settings: ModelSettings) -> None:
+    def __init__(self, url: str, settings: ModelSettings, *, temperature: float = 0) -> None:
+        self._temperature = temperature
         address, _, self._named_model = url.partition("#")
         try:
             root = httpx.URL(address.rstrip("/").removesuffix("/chat/completions"))
@@ -70,7 +71,7 @@ class Endpoint:
         ]
 
     def _chat(self, messages: list[dict[str, Any]], max_tokens: int) -> str:
-        body = {"model": self._model, "messages": messages, "max_tokens": max_tokens, "temperature": 0}
+        body = {"model": self._model, "messages": messages, "max_tokens": max_tokens, "temperature": self._temperature}
         return self._field(self._call("POST", "chat/completions", body), "choices", 0, "message", "content")
 
     def _call(self, method: str, route: str, body: dict[str, Any] | None = None) -> Any:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from egoscout.errors import ModelError
+from egoscout.models.interfaces import TURN_FORMAT, Style
 
 Role = Literal["image", "text", "reranker", "speech", "vision", "policy"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -18,10 +19,19 @@ TOKENIZER = "tokenizer.json"
 LANGUAGE_MODEL = "model.gguf"
 PROJECTOR = "mmproj.gguf"
 WHISPER_WEIGHTS = "model.bin"
+POLICY_CARD = "egoscout.json"
+"""Lies beside a trained checkpoint and holds its `turn_format` and `style`, which an export carries along."""
+GGUF_TURN_FORMAT, GGUF_STYLE = "egoscout.turn_format", "egoscout.style"
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
     return dict(json.loads((folder / MANIFEST).read_text(encoding="utf-8")))
+
+
+def checked_style(turn_format: object, style: object, origin: Path) -> Style:
+    if str(turn_format) != str(TURN_FORMAT) or style not in get_args(Style):
+        raise ModelError(f"{origin} was trained on turns that this version does not know. Upgrade egoscout.")
+    return "full" if style == "full" else "compact"
 
 
 def runs_as_it_is(role: Role, path: Path) -> bool:

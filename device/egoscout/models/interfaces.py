@@ -2,9 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from egoscout.arrays import Floats, Picture
+
+TURN_FORMAT = 1
+"""The version of the prompts, turns and observations that policies are trained on. Any change to them raises it."""
+
+Style = Literal["compact", "full"]
+"""A compact policy reads short results and points at its evidence. A full one reads all, and writes the answer."""
 
 
 @dataclass(frozen=True)
@@ -62,3 +68,10 @@ class Looker(Backend, Protocol):
 class Generator(Backend, Protocol):
     def generate(self, messages: Sequence[Message], max_tokens: int, grammar: str | None = None) -> str:
         """The assistant's next message. A back end that cannot apply the GBNF grammar ignores it."""
+
+
+@runtime_checkable
+class Trainable(Protocol):
+    @property
+    def style(self) -> Style | None:
+        """What a generator was trained to read and write, or None for a general model."""

@@ -3,6 +3,7 @@
 import ctypes
 import re
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,9 @@ from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 from egoscout.arrays import Floats
 from egoscout.config import ModelSettings
 from egoscout.errors import ContextFullError, ModelError, first_line
-from egoscout.models.interfaces import Message
+from egoscout.models import files
+from egoscout.models.grammar import Chooser
+from egoscout.models.interfaces import Message, Style
 
 BATCH_TOKENS = 512
 # Stands for a message while the chat template is rendered; private-use characters occur in no template.
@@ -119,10 +122,22 @@ def slot(index: int) -> str:
 
 
 class LlamaGenerator:
-    CONTEXT_TOKENS = 2560
+    CONTEXT_TOKENS, FULL_CONTEXT_TOKENS = 2560, 8192
 
     def __init__(self, path: Path, settings: ModelSettings) -> None:
-        self._engine = LlamaEngine(path, settings, self.CONTEXT_TOKENS)
+        self._context = self.CONTEXT_TOKENS
+        self._engine = LlamaEngine(path, settings, self._context)
+        self.style: Style | None = None
+        if files.GGUF_TURN_FORMAT in (metadata := self._engine.llama.metadata):
+            self.style = files.checked_style(metadata[files.GGUF_TURN_FORMAT], metadata.get(files.GGUF_STYLE), path)
+        if self.style == "full":
+            # Only a loaded file tells its style, and the longer context would waste memory on every other.
+            self._engine.llama.close()
+            self._context = self.FULL_CONTEXT_TOKENS
+            self._engine = LlamaEngine(path, settings, self._context)
+        self._read: list[int] = []
+        self.corrections = 0
+        """How often a grammar has overruled the model's own choice of token."""
 
     @property
     def runs_on(self) -> str:
@@ -130,13 +145,18 @@ class LlamaGenerator:
 
     def generate(self, messages: Sequence[Message], max_tokens: int, grammar: str | None = None) -> str:
         prompt = self._engine.chat_tokens(messages)
-        if len(prompt) + max_tokens > self.CONTEXT_TOKENS:
+        if len(prompt) + max_tokens > self._context:
             raise ContextFullError("The conversation is longer than the model's context. Lower ask.max_turns.")
-        # The library keeps the prefix shared with the last call, so an append-only conversation is read once.
-        completion = self._engine.llama.create_completion(
-            prompt,
-            max_tokens=max_tokens,
-            temperature=0.0,
-            grammar=llama_cpp.LlamaGrammar.from_string(grammar, verbose=False) if grammar else None,
-        )
-        return str(completion["choices"][0]["text"])
+        # What the last call read is kept, so an append-only conversation is read once.
+        shared = next((at for at, pair in enumerate(zip(self._read, prompt, strict=False)) if pair[0] != pair[1]), None)
+        del self._read[min(len(prompt) - 1, len(self._read) if shared is None else shared) :]
+        unread, written = prompt[len(self._read) :], []
+        with closing(Chooser(self._engine.vocabulary, grammar)) as chooser:
+            for _ in range(max_tokens):
+                token = chooser.choose(self._engine.read(unread, len(self._read))[0])
+                self._read += unread
+                if self._engine.ends_turn(token):
+                    break
+                written += (unread := [token])
+            self.corrections += chooser.corrections
+        return str(self._engine.llama.detokenize(written).decode(errors="replace"))

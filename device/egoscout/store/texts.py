@@ -24,6 +24,9 @@ UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\u
 _STARTS_IN = "recording_id = ? AND start >= ? AND start < ?"
 _HIDDEN = "recording_id = :id AND start < :end AND (end > :start OR start >= :start)"
 
+# People ask where they did "leave" a thing, but captions say that it was put there.
+_TOLD_AS = {"leave": ("put", "placed")}
+
 
 @dataclass(frozen=True)
 class StoredLine:
@@ -157,7 +160,8 @@ class Texts:
 
     def containing(self, term: str, span: Span) -> list[tuple[int, float, float, bool]]:
         """(recording, start, end, is a model's caption) for each key inside `span` with the word or phrase."""
-        phrase = " OR ".join('"' + _spaced(spelling).replace('"', '""') + '"' for spelling in _spellings(term))
+        wordings = (*_spellings(term), *_TOLD_AS.get(term, ()))
+        phrase = " OR ".join('"' + _spaced(wording).replace('"', '""') + '"' for wording in wordings)
         return list(
             self._db.execute(
                 """SELECT r.id, r.start + k.start, r.start + k.end, k.kind = 'scene'
