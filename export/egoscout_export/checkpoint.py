@@ -10,15 +10,27 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 
 from egoscout.errors import ModelError
+from egoscout.models import files
+from egoscout_export.adapter import Adapter
 
 
 class Checkpoint:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    """With an `adapter`, each tensor comes with the adapter's change merged in."""
+
+    def __init__(self, folder: Path, adapter: Adapter | None = None) -> None:
+        self.folder, self.adapter = folder, adapter
         self.config = self.json("config.json")
         self._shards = {name: shard for shard in sorted(folder.glob("*.safetensors")) for name in _names(shard)}
         if not self.config or not self._shards:
             raise ModelError(f"{folder.name} lacks config.json or .safetensors weights. Name a transformers model.")
+        if adapter:
+            adapter.require_fit({name: self.shape(name) for name in self.names})
+
+    @property
+    def card(self) -> dict[str, Any]:
+        """What a trained policy says of itself; empty for any other model."""
+        path = (self.adapter.folder if self.adapter else self.folder) / files.POLICY_CARD
+        return dict(json.loads(path.read_text(encoding="utf-8"))) if path.is_file() else {}
 
     def json(self, name: str) -> dict[str, Any]:
         path = self.folder / name
@@ -38,7 +50,8 @@ class Checkpoint:
 
     def tensor(self, name: str) -> NDArray[np.float32]:
         with safe_open(self._shards[name], "pt") as shard:
-            return np.asarray(shard.get_tensor(name).float().numpy())
+            tensor = shard.get_tensor(name).float()
+        return np.asarray((self.adapter.merged(name, tensor) if self.adapter else tensor).numpy())
 
 
 def _names(shard: Path) -> list[str]:

@@ -32,8 +32,9 @@ def prepare_role(role: Role, model: str, out: Path) -> None:
 @click.argument("model")
 @click.option("--quant", type=click.Choice(["f16", "q8_0", "q5_k_m", "q4_k_m"], case_sensitive=False), default="q8_0")
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The file to write.")
+@click.option("--reason-on-stdout", is_flag=True, hidden=True, expose_value=False)
 def write_gguf(model: str, quant: str, out: Path) -> None:
-    """Write MODEL, a Llama checkpoint's folder or Hub id, as GGUF, and print how well it agrees."""
+    """Write MODEL, the folder or Hub id of a Llama or Qwen2 checkpoint or LoRA adapter, as GGUF, and print how well it agrees."""
     from egoscout_export.prepare import export_gguf
 
     click.echo(json.dumps(export_gguf(model, quant, out.absolute())))

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import peft
 import torch
 import transformers
 
@@ -20,7 +21,7 @@ _ON_CPU = ModelSettings(gpu_layers=0)
 
 
 def convert_policy(checkpoint: Checkpoint, target: Path, quant: str) -> dict[str, Any]:
-    checkpoint.require(["llama"], gguf_files.ELSEWHERE)
+    checkpoint.require(gguf_files.ARCHITECTURES, gguf_files.ELSEWHERE)
     gguf_files.write_language_model(checkpoint, target, quant)
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.folder)
@@ -32,6 +33,8 @@ def convert_policy(checkpoint: Checkpoint, target: Path, quant: str) -> dict[str
     found = engine.read(tokens, 0, outputs=len(tokens))
     del engine
     original = transformers.AutoModelForCausalLM.from_pretrained(checkpoint.folder, dtype="auto")
+    if checkpoint.adapter:
+        original = peft.PeftModel.from_pretrained(original, checkpoint.adapter.folder)
     with torch.no_grad():
         expected = original(torch.tensor([tokens])).logits[0]
     return {"quant": quant, "checks": checks | _compare(found, expected)}

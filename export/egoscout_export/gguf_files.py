@@ -1,4 +1,4 @@
-"""Writing Llama and SmolVLM checkpoints as GGUF, with one tensor in memory at a time."""
+"""Writing Llama, Qwen2 and SmolVLM checkpoints as GGUF, with one tensor in memory at a time."""
 
 import ctypes
 from collections.abc import Callable
@@ -12,6 +12,8 @@ import transformers
 from llama_cpp._logger import set_verbose
 
 from egoscout.errors import ModelError
+from egoscout.models import files
+from egoscout.models.interfaces import TURN_FORMAT
 from egoscout_export.checkpoint import Checkpoint
 
 QUANTS = {
@@ -20,17 +22,19 @@ QUANTS = {
     "q5_k_m": llama_cpp.LLAMA_FTYPE_MOSTLY_Q5_K_M,
     "q4_k_m": llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_M,
 }
+ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "qwen2": gguf.MODEL_ARCH.QWEN2}
 ELSEWHERE = "Convert it with llama.cpp's convert_hf_to_gguf.py and name the GGUF file."
 
 
 def write_language_model(checkpoint: Checkpoint, target: Path, quant: str) -> None:
     config = transformers.AutoConfig.from_pretrained(checkpoint.folder).get_text_config()
-    if config.model_type != "llama" or config.rope_parameters["rope_type"] != "default":
+    if config.model_type not in ARCHITECTURES or config.rope_parameters["rope_type"] != "default":
         raise ModelError(
-            f"Only Llama with plain rotary positions converts here, not this {config.model_type}. {ELSEWHERE}"
+            f"Only Llama and Qwen2 with plain rotary positions convert here, not this {config.model_type}. {ELSEWHERE}"
         )
+    head_size = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
     exact = target if quant == "f16" else target.with_name(target.name + ".f16")
-    writer = gguf.GGUFWriter(exact, "llama")
+    writer = gguf.GGUFWriter(exact, config.model_type)
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_F16)
     writer.add_block_count(config.num_hidden_layers)
     writer.add_context_length(config.max_position_embeddings)
@@ -38,22 +42,25 @@ def write_language_model(checkpoint: Checkpoint, target: Path, quant: str) -> No
     writer.add_feed_forward_length(config.intermediate_size)
     writer.add_head_count(config.num_attention_heads)
     writer.add_head_count_kv(config.num_key_value_heads)
-    writer.add_key_length(config.head_dim)
-    writer.add_value_length(config.head_dim)
-    writer.add_rope_dimension_count(config.head_dim)
+    writer.add_key_length(head_size)
+    writer.add_value_length(head_size)
+    writer.add_rope_dimension_count(head_size)
     writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
     writer.add_layer_norm_rms_eps(config.rms_norm_eps)
     writer.add_vocab_size(config.vocab_size)
     _add_tokenizer(writer, checkpoint, config.vocab_size)
+    if card := checkpoint.card:
+        writer.add_string(files.GGUF_STYLE, files.checked_style(card.get("turn_format"), card.get("style"), target))
+        writer.add_uint32(files.GGUF_TURN_FORMAT, TURN_FORMAT)
 
     def arrange(name: str, tensor: Any) -> Any:
-        # transformers rotates a head's two halves against each other; llama.cpp rotates adjacent pairs.
-        if ".attn_q." not in name and ".attn_k." not in name:
+        # transformers rotates a head's two halves against each other; llama.cpp's Llama rotates adjacent pairs.
+        if config.model_type != "llama" or (".attn_q." not in name and ".attn_k." not in name):
             return tensor
-        return tensor.reshape(-1, 2, config.head_dim // 2, *tensor.shape[1:]).swapaxes(1, 2).reshape(tensor.shape)
+        return tensor.reshape(-1, 2, head_size // 2, *tensor.shape[1:]).swapaxes(1, 2).reshape(tensor.shape)
 
     own = {name: name.replace("model.text_model.", "model.") for name in checkpoint.names if not _is_vision(name)}
-    _write(writer, checkpoint, _gguf_names(own, gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers), arrange)
+    _write(writer, checkpoint, _gguf_names(own, ARCHITECTURES[config.model_type], config.num_hidden_layers), arrange)
     if exact != target:
         _quantise(exact, target, quant)
         exact.unlink()
@@ -110,7 +117,8 @@ def _add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Checkpoint, size: int) -
             kinds[added["id"]] = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
     writer.add_tokenizer_model("gpt2")
     # llama.cpp knows splitting rules by name. A wrong guess fails the tokenisation check.
-    writer.add_tokenizer_pre("smollm" if "Digits" in str(stored["pre_tokenizer"]) else "gpt-2")
+    is_qwen = checkpoint.config["model_type"] == "qwen2"
+    writer.add_tokenizer_pre("qwen2" if is_qwen else "smollm" if "Digits" in str(stored["pre_tokenizer"]) else "gpt-2")
     writer.add_token_list(tokens)
     writer.add_token_types(kinds)
     writer.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in stored["model"]["merges"]])
@@ -118,7 +126,7 @@ def _add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Checkpoint, size: int) -
     if not (template := checkpoint.json("chat_template.json").get("chat_template") or tokenizer.chat_template):
         raise ModelError(f"{checkpoint.folder.name} has no chat template. Use an instruction-tuned model.")
     writer.add_chat_template(template)
-    writer.add_bos_token_id(tokenizer.bos_token_id)
+    writer.add_bos_token_id(tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id)
     writer.add_eos_token_id(tokenizer.eos_token_id)
     writer.add_add_bos_token(False)
 

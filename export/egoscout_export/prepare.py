@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
@@ -16,6 +16,9 @@ from egoscout.models import files
 from egoscout.models.files import Role
 from egoscout_export import ready_made
 from egoscout_export.hub import InterruptedDownloadError, Repository
+
+if TYPE_CHECKING:
+    from egoscout_export.checkpoint import Checkpoint
 
 log = logging.getLogger(__name__)
 
@@ -38,16 +41,26 @@ def prepare(role: Role, source: str, out: Path) -> None:
 
 
 def export_gguf(source: str, quant: str, out: Path) -> dict[str, Any]:
-    from egoscout_export.checkpoint import Checkpoint
     from egoscout_export.generative import convert_policy
 
     if out.is_dir():
         raise ModelError(f"{out} is a folder. Give --out a file name ending in .gguf.")
     with _workshop(out) as (stage, downloads):
-        folder = _checkpoint_folder("policy", _locate(source, downloads))
-        report = convert_policy(Checkpoint(folder), stage / out.name, quant)
+        report = convert_policy(
+            _policy(_checkpoint_folder("policy", _locate(source, downloads)), downloads), stage / out.name, quant
+        )
         _publish(stage / out.name, out)
     return report
+
+
+def _policy(folder: Path, downloads: Path) -> "Checkpoint":
+    from egoscout_export import adapter
+    from egoscout_export.checkpoint import Checkpoint
+
+    if not (folder / adapter.CONFIG).is_file():
+        return Checkpoint(folder)
+    lora = adapter.Adapter(folder)
+    return Checkpoint(_checkpoint_folder("policy", _locate(lora.base, downloads)), lora)
 
 
 @contextmanager
