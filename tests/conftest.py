@@ -1,7 +1,10 @@
 import os
 import sys
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
+import kitchen
 import pytest
 from hypothesis import settings as hypothesis_settings
 from scripted import ScriptedModels, write_video
@@ -9,6 +12,7 @@ from scripted import ScriptedModels, write_video
 from egoscout import Memory
 from egoscout.cli import main
 from egoscout.config import Settings, load_settings
+from egoscout_training.cli import main as train_main
 
 hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -16,6 +20,7 @@ hypothesis_settings.load_profile("seeded")
 ROOT = Path(__file__).parent.parent
 # Real models are prepared once and shared with the developer's own use, so a warm run downloads nothing.
 MODEL_CACHE = os.environ.get("SCOUT_MODELS__CACHE") or str(Settings().models.cache_path)
+os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 
 
 @pytest.fixture(autouse=True)
@@ -57,13 +62,39 @@ def day(tmp_path):
 def scout(monkeypatch, capsys):
     """Runs the command line on scripted models, and returns its status, output and errors."""
     monkeypatch.setattr("egoscout.memory.Models", ScriptedModels)
+    return partial(run_main, main, monkeypatch, capsys)
 
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["scout", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        out, err = capsys.readouterr()
-        code = stop.value.code
-        return (1, out, err + code) if isinstance(code, str) else (code or 0, out, err)
 
-    return run
+def run_main(main, monkeypatch, capsys, *arguments):
+    monkeypatch.setattr(sys, "argv", ["scout", *map(str, arguments)])
+    with pytest.raises(SystemExit) as stop:
+        main()
+    out, err = capsys.readouterr()
+    code = stop.value.code
+    return (1, out, err + code) if isinstance(code, str) else (code or 0, out, err)
+
+
+@pytest.fixture
+def world():
+    """The training environment, on scripted models."""
+    with closing(kitchen.environment()) as environment:
+        yield environment
+
+
+@pytest.fixture
+def keys_task(world, tmp_path):
+    return kitchen.keys_task(world, tmp_path)
+
+
+@pytest.fixture
+def scout_train(monkeypatch, capsys):
+    monkeypatch.setattr("egoscout_training.environment.Models", ScriptedModels)
+    monkeypatch.setattr("egoscout.memory.Models", ScriptedModels)
+    return partial(run_main, train_main, monkeypatch, capsys)
+
+
+@pytest.fixture(scope="session")
+def tiny_llama(tmp_path_factory):
+    from tiny import write_model
+
+    return write_model(tmp_path_factory.mktemp("tiny-llama"))

@@ -1,0 +1,52 @@
+"""Language models small enough to train and convert in a test, with random weights and a tokenizer of their own."""
+
+import json
+
+import torch
+import transformers
+from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
+
+CHATML = (
+    "{% for message in messages %}{{ '<|im_start|>' + message['role'] + '\n' + message['content'] + '<|im_end|>\n' }}"
+    "{% endfor %}{% if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}"
+)
+QWEN_SPLIT = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+TEXT = """<think>I search. I watch #1. That fits.</think><tool>{"name": "rag", "arguments": {"moment": "#2"}}</tool>
+<information> video_seg best: matches: weak: I put the keys in the bowl. 12min </information><answer>not found</answer>
+Question: Where did I leave my keys? Find the moment that answers the question. system user assistant"""
+
+
+def write_model(folder, kind="llama", *, shard="1GB", spread=0.02, **changes):
+    tokenizer = Tokenizer(models.BPE())
+    byte_level = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=kind != "qwen2")
+    splits = [pre_tokenizers.Split(Regex(QWEN_SPLIT), "isolated")] * (kind == "qwen2")
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([*splits, byte_level])
+    tokenizer.decoder = decoders.ByteLevel()
+    specials = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
+    trainer = trainers.BpeTrainer(
+        vocab_size=512, special_tokens=specials, initial_alphabet=alphabet, show_progress=False
+    )
+    tokenizer.train_from_iterator([TEXT], trainer)
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, eos_token="<|im_end|>", pad_token="<|endoftext|>", chat_template=CHATML
+    ).save_pretrained(folder)
+    sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "max_position_embeddings": 8192}
+    config = transformers.AutoConfig.for_model(
+        kind, vocab_size=512, num_attention_heads=4, num_key_value_heads=2, eos_token_id=2, bos_token_id=1,
+        initializer_range=spread, **sizes | changes,
+    )  # fmt: skip
+    torch.manual_seed(0)
+    model = transformers.AutoModelForCausalLM.from_config(config)
+    for name, parameter in model.named_parameters():
+        if name.endswith(".bias"):
+            torch.nn.init.normal_(parameter, std=spread)
+    model.save_pretrained(folder, max_shard_size=shard)
+    return folder
+
+
+def mark_trained(folder, **card):
+    (folder / "egoscout.json").write_text(json.dumps({"turn_format": 1, "style": "compact"} | card))
+    return folder

@@ -1,0 +1,9 @@
+"""Trains SCOUT's policy: RA-CoTT data, supervised fine-tuning and UPS-GRPO, on the device's own tools."""
+
+import os
+
+# These libraries read their switches on import. TRL reports each trainer to its maker unless told not to.
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")
+os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")

@@ -1,0 +1,3 @@
+from egoscout_training.cli import main
+
+main()

@@ -1,0 +1,143 @@
+"""Loading a model for the hardware at hand, and the trainer's settings that both stages share."""
+
+import json
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import peft
+import torch
+import transformers
+
+from egoscout.errors import InputError, ModelError, first_line
+from egoscout.models.files import POLICY_CARD
+from egoscout.models.interfaces import TURN_FORMAT
+from egoscout.outputs import new_file
+from egoscout_training.recipe import Recipe, RlRecipe, SftRecipe
+from egoscout_training.tokens import ChatTokens
+
+FINAL = "final"
+
+
+def check_hardware(recipe: Recipe) -> None:
+    if (recipe.model.needs_gpu or recipe.model.four_bit) and not torch.cuda.is_available():
+        raise InputError(
+            "This recipe needs an NVIDIA GPU, and torch finds none. Use the laptop recipe, or check the driver."
+        )
+    for package, is_needed in (("bitsandbytes", recipe.model.four_bit), ("vllm", recipe.rl.vllm and recipe.rl.updates)):
+        if is_needed and not find_spec(package):
+            raise InputError(f"This recipe needs {package}. Run: pip install 'egoscout[training]' {package}")
+    if recipe.model.four_bit and not recipe.model.lora_rank:
+        raise InputError("Four-bit weights cannot be trained in full. Set model.lora_rank.")
+
+
+def world_size() -> int:
+    return int(os.environ.get("WORLD_SIZE", 1))
+
+
+def _has_bf16() -> bool:
+    """On a CPU without the instructions, bfloat16 is emulated and far slower than float32."""
+    return bool(torch.cuda.is_bf16_supported() if torch.cuda.is_available() else torch.cpu._is_avx512_bf16_supported())
+
+
+def load_tokens(base: str) -> ChatTokens:
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(base)
+    except (OSError, ValueError) as error:
+        raise ModelError(f"Cannot load {base}: {first_line(error)}. Name a model's folder or Hub id.") from error
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    return ChatTokens(tokenizer)
+
+
+def load_model(recipe: Recipe, trained: Path | None = None) -> Any:
+    """The base model ready to train, or what an earlier stage made of it."""
+    model, on_gpu = recipe.model, torch.cuda.is_available()
+    # Weights trained in full stay in float32: a small step would vanish in bfloat16's rounding.
+    dtype = torch.bfloat16 if model.lora_rank and _has_bf16() else torch.float32
+    # On a CPU the fused attention's backward pass takes twice as long as the plain one's.
+    options: dict[str, Any] = {"dtype": dtype, "attn_implementation": "sdpa" if on_gpu else "eager"}
+    if model.four_bit:
+        options["device_map"] = {"": int(os.environ.get("LOCAL_RANK", 0))}
+        options["quantization_config"] = transformers.BitsAndBytesConfig(
+            load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_use_double_quant=True, bnb_4bit_compute_dtype=dtype
+        )
+    source = trained if trained and not model.lora_rank else model.base
+    try:
+        loaded = transformers.AutoModelForCausalLM.from_pretrained(source, **options)
+    except (OSError, ValueError) as error:
+        raise ModelError(f"Cannot load {source}: {first_line(error)}. Name a model's folder or Hub id.") from error
+    if not model.lora_rank:
+        return loaded
+    if trained:
+        return peft.PeftModel.from_pretrained(loaded, trained, is_trainable=True)
+    transformers.set_seed(recipe.seed)
+    rank = model.lora_rank
+    lora = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear", task_type="CAUSAL_LM")
+    return peft.get_peft_model(loaded, lora)
+
+
+def log_likelihoods(model: Any, ids: Any, attention_mask: Any, wanted: Any) -> Any:
+    """Of the `wanted` tokens, and zero elsewhere.
+
+    Off a GPU, TRL scores every position against the whole vocabulary, which doubles the time of a small model's step.
+    """
+    places = wanted[:, 1:].any(dim=0).nonzero()[:, 0]
+    logits = model(input_ids=ids, attention_mask=attention_mask, logits_to_keep=places, use_cache=False).logits
+    scores = logits.float().log_softmax(-1).gather(-1, ids[:, places + 1, None])[..., 0]
+    return scores.new_zeros(ids.shape).index_copy(1, places + 1, scores) * wanted
+
+
+def trainer_config(kind: Any, recipe: Recipe, stage: SftRecipe | RlRecipe, folder: Path, batch: int, **own: Any) -> Any:
+    """`batch` is the number of trajectories in one update, over all processes."""
+    if batch % (at_once := stage.micro_batch * world_size()):
+        raise InputError(f"{batch} trajectories an update do not divide among {at_once} at once. Change the batch.")
+    on_gpu = torch.cuda.is_available()
+    shared = {
+        "output_dir": str(folder),
+        "seed": recipe.seed,
+        "learning_rate": stage.learning_rate,
+        "per_device_train_batch_size": stage.micro_batch,
+        "gradient_accumulation_steps": batch // at_once,
+        "bf16": _has_bf16(),
+        "use_cpu": not on_gpu,
+        "activation_checkpointing": on_gpu,
+        "disable_tqdm": False,
+        "ddp_find_unused_parameters": False,
+        "logging_steps": 1,
+        "report_to": "tensorboard",
+        "save_steps": stage.save_every,
+        "save_total_limit": 2,
+    }
+    try:
+        return kind(**shared | own | stage.trainer)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"TRL refuses the trainer's settings: {first_line(error)}. Correct the recipe.") from error
+
+
+def train(trainer: Any, recipe: Recipe, folder: Path) -> None:
+    """Goes on from the last whole checkpoint. The card is written last, and so marks the stage as done."""
+    # The progress bar shows the steps; the figures are in TensorBoard.
+    trainer.remove_callback(transformers.PrinterCallback)
+    if trainer.pop_callback(transformers.ProgressCallback):
+        trainer.add_callback(_QuietProgress)
+    whole = [state.parent for state in folder.glob("checkpoint-*/trainer_state.json") if _is_whole(state)]
+    last = max(whole, key=lambda path: int(path.name.rpartition("-")[2]), default=None)
+    trainer.train(resume_from_checkpoint=str(last) if last else None)
+    trainer.save_model(str(folder / FINAL))
+    if trainer.is_world_process_zero():
+        trainer.state.save_to_json(str(folder / "log.json"))
+        card = {"turn_format": TURN_FORMAT, "style": recipe.model.style}
+        with new_file(folder / FINAL / POLICY_CARD, replace=True) as partial:
+            partial.write_text(json.dumps(card), encoding="utf-8")
+    trainer.accelerator.wait_for_everyone()
+
+
+class _QuietProgress(transformers.ProgressCallback):  # type: ignore[misc]
+    def on_log(self, *_: Any, **__: Any) -> None:
+        pass
+
+
+def _is_whole(state: Path) -> bool:
+    """The trainer writes this file after the weights and the optimiser."""
+    return state.read_text(encoding="utf-8").rstrip(" ").endswith("\n}\n")

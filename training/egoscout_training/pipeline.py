@@ -1,0 +1,260 @@
+"""A run's folder and its stages. A stage that is done is skipped, and one that was stopped goes on."""
+
+import json
+import logging
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from egoscout.config import is_endpoint, overlaid
+from egoscout.errors import InputError, ModelError
+from egoscout.evaluation.report import Figure
+from egoscout.models.endpoint import Endpoint
+from egoscout.models.files import POLICY_CARD
+from egoscout.outputs import new_file
+from egoscout_training import evaluation, sources, synthesis
+from egoscout_training.environment import Environment
+from egoscout_training.journal import Journal
+from egoscout_training.questions.leakage import refuse_leaks
+from egoscout_training.questions.tasks import Task, read_tasks, write_records, write_tasks
+from egoscout_training.recipe import ABLATIONS, RECIPES, Recipe, checked_recipe, read_recipe
+from egoscout_training.teachers import ModelTeacher, PlannerTeacher, Teacher
+
+log = logging.getLogger(__name__)
+
+RECIPE_FILE = "recipe.json"
+TEACHER_TEMPERATURE = 0.8
+
+
+def write_json(path: Path, value: Any) -> None:
+    with new_file(path, replace=True) as partial:
+        partial.write_text(json.dumps(value, indent=2, default=vars) + "\n", encoding="utf-8")
+
+
+class Run:
+    def __init__(self, folder: Path, recipe: Recipe, environment: Environment, ablation: str | None = None) -> None:
+        self.folder, self.environment, self._ablation = folder, environment, ablation
+        self.recipe = recipe.model_copy(update={"rl": recipe.rl.model_copy(update=ABLATIONS.get(ablation or ""))})
+        self._rl_name = "rl" if not ablation else ablation if ablation.startswith("rl") else f"rl-{ablation}"
+        self._trajectories = folder / "trajectories.jsonl"
+
+    @cached_property
+    def _journal(self) -> Journal:
+        return Journal(self.folder / "journal.db")
+
+    def tasks(self, side: str) -> list[Task]:
+        path, data, for_training = self.folder / f"{side}.jsonl", self.recipe.data, side == "train"
+        wanted = data.model_dump(mode="json", include={side, f"{side}_households", "days", "questions_per_library"})
+        self._pin(f"{side} questions", {"seed": self.recipe.seed, "data": wanted}, path.exists())
+        if not path.exists():
+            log.info("Gathering the questions to %s on.", side)
+            write_tasks(
+                path,
+                sources.gather(self.environment, self.recipe, self.folder / "libraries", for_training=for_training),
+            )
+        return read_tasks(path, self.environment.settings.zone, for_training=for_training)
+
+    def data(self) -> dict[str, int]:
+        recipe, train, report = self.recipe, self.tasks("train"), self.folder / "data.json"
+        self._refuse_leaks(self.tasks("test"))
+        settings = recipe.data.model_dump(
+            include={"trajectories", "teacher", "tries", "recoveries", "point_margin_seconds"}
+        )
+        settings = {"data": settings, "model": {"style": recipe.model.style}}
+        self._pin("trajectories", settings, report.exists())
+        if not report.exists():
+            made = synthesis.synthesise(self.environment, self._teacher(), train, recipe, self._journal)
+            if not made.trajectories:
+                reasons = ", ".join(f"{name} ({count})" for name, count in made.counts.items() if "rejected" in name)
+                raise InputError(f"The teacher solved no question: {reasons}. Use another teacher or other questions.")
+            if len(made.trajectories) < recipe.data.trajectories:
+                log.warning("The questions gave only %d trajectories. Add sources for more.", len(made.trajectories))
+            write_records(self._trajectories, made.trajectories)
+            counts = dict(sorted(made.counts.items())) | {"trajectories": len(made.trajectories)}
+            write_json(report, {"counts": counts, "tries": made.tries})
+        return dict(json.loads(report.read_text(encoding="utf-8"))["counts"])
+
+    def sft(self) -> Path:
+        from egoscout_training import modelling, sft
+
+        if self._should_train("sft", self._trajectories, "data"):
+            sft.read_examples(self._trajectories, modelling.load_tokens(self.recipe.model.base), self.recipe)
+            if not self._launched("sft"):
+                folder = self.folder / "sft"
+                modelling.train(sft.make_trainer(self.recipe, self._trajectories, folder), self.recipe, folder)
+        return self._exported(self.folder / "sft" / modelling.FINAL, "1-sft")
+
+    def rl(self) -> Path:
+        from egoscout_training import modelling, rl
+
+        if not self.recipe.rl.updates:
+            raise InputError("The recipe has no RL updates. Set rl.updates, or leave this stage out.")
+        folder, report = self.folder / self._rl_name, self.folder / "data.json"
+        trained = None if self.recipe.rl.from_base else self.folder / "sft" / modelling.FINAL
+        needed, maker = (trained / POLICY_CARD, "sft") if trained else (report, "data")
+        if self._should_train(self._rl_name, needed, maker) and not self._launched("rl"):
+            tasks = rl.schedule(
+                self.tasks("train"), json.loads(report.read_text(encoding="utf-8"))["tries"], self.recipe
+            )
+            modelling.train(
+                rl.UpsGrpoTrainer(self.environment, tasks, self.recipe, folder, trained), self.recipe, folder
+            )
+        return self._exported(folder / modelling.FINAL, f"2-{self._rl_name}")
+
+    def everything(self) -> tuple[Path, list[Figure]]:
+        from egoscout_training import modelling
+
+        modelling.check_hardware(self.recipe)
+        modelling.load_tokens(self.recipe.model.base)
+        for name, count in self.data().items():
+            log.info("%6d  %s", count, name)
+        if self.recipe.eval.base:
+            self._exported(self.recipe.model.base, "0-base")
+        policy = self.rl() if self.recipe.rl.from_base else self.sft()
+        return self.rl() if self.recipe.rl.updates else policy, self.evaluate()
+
+    def evaluate(self, policies: Sequence[str] = ()) -> list[Figure]:
+        """By default the planner and each GGUF file of the run."""
+        tasks = evaluation.sampled(self.tasks("test"), self.recipe.eval.questions_per_group, self.recipe.seed)
+        self._refuse_leaks(tasks)
+        figures = []
+        for policy in policies or ["planner", *map(str, sorted(self.folder.glob("*.gguf")))]:
+            figures += evaluation.evaluate(
+                self.environment, policy, tasks, self._journal, recovery=self.recipe.eval.recovery
+            )
+        if not policies:
+            write_json(self.folder / "evaluation.json", figures)
+        return figures
+
+    def _refuse_leaks(self, test: Sequence[Task]) -> None:
+        if (self.folder / "train.jsonl").exists():
+            refuse_leaks(self.tasks("train"), test, lambda folder: self.environment.memory(folder).library)
+
+    def _teacher(self) -> Teacher:
+        if (named := self.recipe.data.teacher).lower() == "planner":
+            return PlannerTeacher()
+        if not is_endpoint(named):
+            raise InputError(f"There is no teacher '{named[:60]}'. Use planner, or an OpenAI-compatible URL.")
+        return ModelTeacher(Endpoint(named, self.environment.settings.models, temperature=TEACHER_TEMPERATURE))
+
+    def _pin(self, name: str, settings: dict[str, dict[str, Any] | int], is_begun: bool) -> None:
+        """Work that is begun keeps its settings: going on with others would give a result that no recipe makes."""
+        flat = {
+            f"{section}.{key}" if key else section: value
+            for section, values in settings.items()
+            for key, value in (values.items() if isinstance(values, dict) else [("", values)])
+        }
+        path = self.folder / "settings" / f"{name.replace(' ', '-')}.json"
+        if not (is_begun and path.exists()):
+            write_json(path, flat)
+        for key, value in json.loads(path.read_text(encoding="utf-8")).items():
+            if flat.get(key, value) != value:
+                raise InputError(f"The {name} in {self.folder} had another {key}. Set it back, or name a new --out.")
+
+    def _should_train(self, name: str, needed: Path, maker: str) -> bool:
+        from egoscout_training import modelling
+
+        if not needed.exists():
+            raise InputError(f"{needed} is missing. Run 'scout-train {maker} --out {self.folder}' first.")
+        section, is_done = name.partition("-")[0], (self.folder / name / modelling.FINAL / POLICY_CARD).exists()
+        fixed = {"model": {"base", "style", "lora_rank", "four_bit"}, section: True}
+        settings = self.recipe.model_dump(mode="json", include=fixed, exclude={section: {"micro_batch", "save_every"}})  # type: ignore[arg-type]
+        self._pin(f"{name} stage", settings, is_done or any((self.folder / name).glob("checkpoint-*")))
+        if not is_done:
+            modelling.check_hardware(self.recipe)
+        return not is_done
+
+    def _launched(self, stage: str) -> bool:
+        """Runs the stage in several processes, where the recipe asks for them and no launcher has made them."""
+        import torch
+        from torch.distributed import run as launcher
+        from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
+
+        count = self.recipe.model.processes or torch.cuda.device_count()
+        if count < 2 or "RANK" in os.environ:
+            return False
+        command = ["-m", "egoscout_training", stage, "--out", str(self.folder)]
+        command += ["--ablation", self._ablation] if self._ablation and stage == "rl" else []
+        try:
+            launcher.main(["--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={count}", *command])
+        except ChildFailedError as error:
+            raise ModelError(
+                f"A process of the {stage} stage failed. Mend the error above, and run this again."
+            ) from error
+        return True
+
+    def _exported(self, source: Path | str, name: str) -> Path:
+        target = self.folder / f"{name}.gguf"
+        if not target.exists() and os.environ.get("RANK", "0") == "0":
+            log.info("Writing %s.", target.name)
+            command = [
+                "gguf",
+                "--reason-on-stdout",
+                "--quant",
+                self.recipe.model.quant,
+                "--out",
+                str(target),
+                "--",
+                str(source),
+            ]
+            child = subprocess.run(
+                [sys.executable, "-m", "egoscout_export", *command], stdout=subprocess.PIPE, text=True, check=False
+            )
+            if child.returncode:
+                raise ModelError(child.stdout.strip().rpartition("\n")[2] or "The export stopped. Free some memory.")
+        return target
+
+
+@contextmanager
+def opened_run(
+    out: Path,
+    name: str | None,
+    named_sources: dict[str, list[str]],
+    overrides: Sequence[str],
+    environment: Environment,
+    ablation: str | None,
+) -> Iterator[Run]:
+    """The folder remembers its recipe, so later commands need only name the folder."""
+    folder = out.expanduser().absolute()
+    if (saved := folder / RECIPE_FILE).is_file():
+        kept = json.loads(saved.read_text(encoding="utf-8"))
+        values = (
+            overlaid({"data": {side: kept["data"][side] for side in ("train", "test")}}, read_recipe(name))
+            if name
+            else kept
+        )
+    elif name:
+        values = read_recipe(name)
+    else:
+        raise InputError(f"{folder} holds no run yet. Name a --recipe: {', '.join(RECIPES)}, or a .toml file.")
+    recipe = _with_full_paths(checked_recipe(overlaid(values, {"data": named_sources}), overrides))
+    # It will hold the wearer's own words.
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if "RANK" in os.environ:
+        yield Run(folder, recipe, environment, ablation)
+        return
+    try:
+        with FileLock(folder / ".lock", blocking=False):
+            write_json(saved, recipe.model_dump(mode="json"))
+            yield Run(folder, recipe, environment, ablation)
+    except Timeout as error:
+        raise InputError(f"Another scout-train is working in {folder}. Wait for it, or name a new --out.") from error
+
+
+def _with_full_paths(recipe: Recipe) -> Recipe:
+    def full(path: str) -> str:
+        return os.path.abspath(Path(path).expanduser())  # noqa: PTH100 (keeps links)
+
+    if "" in (*recipe.data.train, *recipe.data.test):
+        raise InputError("A source's path is empty. Name a file or folder.")
+    sides = {side: tuple(dict.fromkeys(map(full, getattr(recipe.data, side)))) for side in ("train", "test")}
+    base = recipe.model.base
+    model = recipe.model.model_copy(update={"base": full(base) if Path(base).expanduser().is_dir() else base})
+    return recipe.model_copy(update={"data": recipe.data.model_copy(update=sides), "model": model})

@@ -1,0 +1,1 @@
+"""Where questions come from: benchmarks, libraries and generated days."""
