@@ -5,7 +5,7 @@ import shutil
 import socket
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import httpx
 import numpy as np
@@ -18,6 +18,10 @@ from egoscout.models import files
 from egoscout.models.endpoint import Endpoint
 from egoscout.models.interfaces import Message
 from egoscout.models.roles import Models
+from egoscout_training.journal import Journal
+from egoscout_training.recipe import checked_recipe
+from egoscout_training.synthesis import synthesise
+from egoscout_training.teachers import ModelTeacher
 
 SERVER = os.environ.get("LLAMA_SERVER") or shutil.which("llama-server")
 pytestmark = [pytest.mark.real, pytest.mark.skipif(not SERVER, reason="llama-server is not on PATH or in LLAMA_SERVER")]
@@ -89,3 +93,12 @@ def test_the_vision_role_and_a_server_that_has_stopped():
     assert "red" in said.lower()
     with pytest.raises(ModelError, match="Cannot reach"):
         endpoint.look([], "Hello", 5)
+
+
+def test_it_can_teach(url, world, keys_task, tmp_path):
+    """So small a teacher seldom succeeds, but each of its tries is sampled, judged and counted."""
+    teacher = ModelTeacher(Endpoint(url, ModelSettings(), temperature=0.8))
+    with closing(Journal(tmp_path / "journal.db")) as journal:
+        counts = synthesise(world, teacher, [keys_task], checked_recipe({}, ["data.tries=2"]), journal).counts
+    judged = sum(count for name, count in counts.items() if name.startswith(("stage 1 rejected", "stage 1: kept")))
+    assert counts["stage 1: tries"] == judged > 0

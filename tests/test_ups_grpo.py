@@ -31,9 +31,16 @@ def test_uncertainty_is_the_mean_and_not_the_sum():
 
 @pytest.mark.parametrize(
     ("region", "expected"),
-    [(Span(0, 20), 10 / 30), (Span(10, 30), 1), (Span(100, 140), 10 / 40), (Span(40, 50), 0), (Span(15, 15), 1),
-     (Span(31, 31), 0), (None, 0)],
-)  # fmt: skip
+    [
+        (Span(0, 20), 10 / 30),
+        (Span(10, 30), 1),
+        (Span(100, 140), 10 / 40),
+        (Span(40, 50), 0),
+        (Span(15, 15), 1),
+        (Span(31, 31), 0),
+        (None, 0),
+    ],
+)
 def test_alignment_by_hand(region, expected):
     assert rewards.alignment(region, [Span(10, 30), Span(100, 110)]) == pytest.approx(expected)
 
@@ -85,8 +92,13 @@ def test_rewards_of_real_episodes(world, keys_task):
 
 @pytest.mark.parametrize(
     ("texts", "expected"),
-    [([SEARCH, answer("not found")], 1.2), ([answer("not found")], 0), ([SEARCH], 0), ([SEARCH, "Hm.", answer("not found")], 1)],
-)  # fmt: skip
+    [
+        ([SEARCH, answer("not found")], 1.2),
+        ([answer("not found")], 0),
+        ([SEARCH], 0),
+        ([SEARCH, "Hm.", answer("not found")], 1),
+    ],
+)
 def test_declining_pays_only_after_looking(world, keys_task, texts, expected):
     episode = played(world, Task(ABSENT, keys_task.library), texts)
     assert rewards.trajectory_reward(episode, ABSENT) == expected
@@ -94,7 +106,14 @@ def test_declining_pays_only_after_looking(world, keys_task, texts, expected):
 
 
 @pytest.mark.parametrize(
-    "text", [watch(1)[:-7], watch(1) + "more", watch(1) + answer("#1"), watch(1).replace("video_seg", "zoom"), "<answer>#1</answer>"]
-)  # fmt: skip
+    "text",
+    [
+        watch(1)[:-7],
+        watch(1) + "more",
+        watch(1) + answer("#1"),
+        watch(1).replace("video_seg", "zoom"),
+        "<answer>#1</answer>",
+    ],
+)
 def test_format_is_strict(text):
     assert rewards.is_well_formed(watch(1)) and not rewards.is_well_formed(text)

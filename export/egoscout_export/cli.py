@@ -33,11 +33,15 @@ def prepare_role(role: Role, model: str, out: Path) -> None:
 @click.option("--quant", type=click.Choice(["f16", "q8_0", "q5_k_m", "q4_k_m"], case_sensitive=False), default="q8_0")
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The file to write.")
 @click.option("--reason-on-stdout", is_flag=True, hidden=True, expose_value=False)
-def write_gguf(model: str, quant: str, out: Path) -> None:
-    """Write MODEL, the folder or Hub id of a Llama or Qwen2 checkpoint or LoRA adapter, as GGUF, and print how well it agrees."""
+@click.option("--base", help="For an adapter: its base model, if not the one that it names.")
+def write_gguf(model: str, quant: str, out: Path, base: str | None) -> None:
+    """Write MODEL as GGUF, and print how well it agrees.
+
+    MODEL is the folder or Hub id of a Llama or Qwen2 checkpoint, or of a LoRA adapter for one.
+    """
     from egoscout_export.prepare import export_gguf
 
-    click.echo(json.dumps(export_gguf(model, quant, out.absolute())))
+    click.echo(json.dumps(export_gguf(model, quant, out.absolute(), base)))
 
 
 def main() -> None:

@@ -40,27 +40,27 @@ def prepare(role: Role, source: str, out: Path) -> None:
             _publish(stage, out)
 
 
-def export_gguf(source: str, quant: str, out: Path) -> dict[str, Any]:
+def export_gguf(source: str, quant: str, out: Path, base: str | None = None) -> dict[str, Any]:
     from egoscout_export.generative import convert_policy
 
     if out.is_dir():
         raise ModelError(f"{out} is a folder. Give --out a file name ending in .gguf.")
     with _workshop(out) as (stage, downloads):
         report = convert_policy(
-            _policy(_checkpoint_folder("policy", _locate(source, downloads)), downloads), stage / out.name, quant
+            _policy(_checkpoint_folder("policy", _locate(source, downloads)), downloads, base), stage / out.name, quant
         )
         _publish(stage / out.name, out)
     return report
 
 
-def _policy(folder: Path, downloads: Path) -> "Checkpoint":
+def _policy(folder: Path, downloads: Path, base: str | None = None) -> "Checkpoint":
     from egoscout_export import adapter
     from egoscout_export.checkpoint import Checkpoint
 
     if not (folder / adapter.CONFIG).is_file():
         return Checkpoint(folder)
     lora = adapter.Adapter(folder)
-    return Checkpoint(_checkpoint_folder("policy", _locate(lora.base, downloads)), lora)
+    return Checkpoint(_checkpoint_folder("policy", _locate(base or lora.base, downloads)), lora)
 
 
 @contextmanager
@@ -105,7 +105,7 @@ def _build(role: Role, source: str, stage: Path, downloads: Path) -> dict[str, A
         return {"ready_made": source}
     folder = _checkpoint_folder(role, origin)
     log.info("Converting %s and checking it against the original.", source)
-    return _convert(role, folder, stage)
+    return _convert(role, folder, stage, downloads)
 
 
 def _checkpoint_folder(role: Role, origin: Repository | Path) -> Path:
@@ -119,18 +119,18 @@ def _checkpoint_folder(role: Role, origin: Repository | Path) -> Path:
     return origin.fetch(name for name in origin.files if name in extras or ("/" not in name and name.endswith(endings)))
 
 
-def _convert(role: Role, folder: Path, stage: Path) -> dict[str, Any]:
+def _convert(role: Role, folder: Path, stage: Path, downloads: Path) -> dict[str, Any]:
     from egoscout_export import encoders, generative, siglip, whisper
     from egoscout_export.checkpoint import Checkpoint
 
     if role in ("text", "reranker"):
         return encoders.convert(folder, stage, reranker=role == "reranker")
-    checkpoint = Checkpoint(folder)
+    checkpoint = _policy(folder, downloads) if role == "policy" else Checkpoint(folder)
     if role == "image":
         return siglip.convert(checkpoint, stage)
     if role == "speech":
         return whisper.convert(checkpoint, stage)
     if role == "vision":
         return generative.convert_vision(checkpoint, stage)
-    small = sum(shard.stat().st_size for shard in folder.glob("*.safetensors")) < SMALL_POLICY_BYTES
+    small = sum(shard.stat().st_size for shard in checkpoint.folder.glob("*.safetensors")) < SMALL_POLICY_BYTES
     return generative.convert_policy(checkpoint, stage / files.LANGUAGE_MODEL, "q8_0" if small else "q4_k_m")

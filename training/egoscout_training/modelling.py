@@ -53,6 +53,8 @@ def load_tokens(base: str) -> ChatTokens:
 def load_model(recipe: Recipe, trained: Path | None = None) -> Any:
     """The base model ready to train, or what an earlier stage made of it."""
     model, on_gpu = recipe.model, torch.cuda.is_available()
+    # A confident model's gradients are full of subnormal numbers, on which a CPU is slow.
+    torch.set_flush_denormal(True)
     # Weights trained in full stay in float32: a small step would vanish in bfloat16's rounding.
     dtype = torch.bfloat16 if model.lora_rank and _has_bf16() else torch.float32
     # On a CPU the fused attention's backward pass takes twice as long as the plain one's.
@@ -103,6 +105,8 @@ def trainer_config(kind: Any, recipe: Recipe, stage: SftRecipe | RlRecipe, folde
         "use_cpu": not on_gpu,
         "activation_checkpointing": on_gpu,
         "disable_tqdm": False,
+        # The CPU's kernels are compiled for each shape, and only so many are kept.
+        "pad_to_multiple_of": 16,
         "ddp_find_unused_parameters": False,
         "logging_steps": 1,
         "report_to": "tensorboard",

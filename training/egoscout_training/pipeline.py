@@ -33,6 +33,10 @@ RECIPE_FILE = "recipe.json"
 TEACHER_TEMPERATURE = 0.8
 
 
+class _ChangedSettingError(InputError):
+    """The run keeps the recipe that it had."""
+
+
 def write_json(path: Path, value: Any) -> None:
     with new_file(path, replace=True) as partial:
         partial.write_text(json.dumps(value, indent=2, default=vars) + "\n", encoding="utf-8")
@@ -43,6 +47,7 @@ class Run:
         self.folder, self.environment, self._ablation = folder, environment, ablation
         self.recipe = recipe.model_copy(update={"rl": recipe.rl.model_copy(update=ABLATIONS.get(ablation or ""))})
         self._rl_name = "rl" if not ablation else ablation if ablation.startswith("rl") else f"rl-{ablation}"
+        self._tasks: dict[str, list[Task]] = {}
         self._trajectories = folder / "trajectories.jsonl"
 
     @cached_property
@@ -50,16 +55,18 @@ class Run:
         return Journal(self.folder / "journal.db")
 
     def tasks(self, side: str) -> list[Task]:
-        path, data, for_training = self.folder / f"{side}.jsonl", self.recipe.data, side == "train"
-        wanted = data.model_dump(mode="json", include={side, f"{side}_households", "days", "questions_per_library"})
-        self._pin(f"{side} questions", {"seed": self.recipe.seed, "data": wanted}, path.exists())
-        if not path.exists():
-            log.info("Gathering the questions to %s on.", side)
-            write_tasks(
-                path,
-                sources.gather(self.environment, self.recipe, self.folder / "libraries", for_training=for_training),
-            )
-        return read_tasks(path, self.environment.settings.zone, for_training=for_training)
+        """Once there are trajectories, the questions that they came from are fixed. The test questions never are."""
+        if side not in self._tasks:
+            path, data, for_training = self.folder / f"{side}.jsonl", self.recipe.data, side == "train"
+            wanted = data.model_dump(mode="json", include={side, f"{side}_households", "days", "questions_per_library"})
+            is_fixed = for_training and (self.folder / "data.json").exists()
+            self._pin(f"{side} questions", {"seed": self.recipe.seed, "data": wanted}, is_fixed)
+            if not is_fixed:
+                log.info("Gathering the questions to %s on.", side)
+                libraries = self.folder / "libraries"
+                write_tasks(path, sources.gather(self.environment, self.recipe, libraries, for_training=for_training))
+            self._tasks[side] = read_tasks(path, self.environment.settings.zone, for_training=for_training)
+        return self._tasks[side]
 
     def data(self) -> dict[str, int]:
         recipe, train, report = self.recipe, self.tasks("train"), self.folder / "data.json"
@@ -117,8 +124,11 @@ class Run:
             log.info("%6d  %s", count, name)
         if self.recipe.eval.base:
             self._exported(self.recipe.model.base, "0-base")
-        policy = self.rl() if self.recipe.rl.from_base else self.sft()
-        return self.rl() if self.recipe.rl.updates else policy, self.evaluate()
+        if not self.recipe.rl.updates:
+            return self.sft(), self.evaluate()
+        if not self.recipe.rl.from_base:
+            self.sft()
+        return self.rl(), self.evaluate()
 
     def evaluate(self, policies: Sequence[str] = ()) -> list[Figure]:
         """By default the planner and each GGUF file of the run."""
@@ -156,7 +166,9 @@ class Run:
             write_json(path, flat)
         for key, value in json.loads(path.read_text(encoding="utf-8")).items():
             if flat.get(key, value) != value:
-                raise InputError(f"The {name} in {self.folder} had another {key}. Set it back, or name a new --out.")
+                raise _ChangedSettingError(
+                    f"The {name} in {self.folder} had another {key}. Name a new --out for this one."
+                )
 
     def _should_train(self, name: str, needed: Path, maker: str) -> bool:
         from egoscout_training import modelling
@@ -242,8 +254,13 @@ def opened_run(
         return
     try:
         with FileLock(folder / ".lock", blocking=False):
+            before = saved.read_text(encoding="utf-8") if saved.is_file() else None
             write_json(saved, recipe.model_dump(mode="json"))
-            yield Run(folder, recipe, environment, ablation)
+            try:
+                yield Run(folder, recipe, environment, ablation)
+            except _ChangedSettingError:
+                write_json(saved, json.loads(before) if before else recipe.model_dump(mode="json"))
+                raise
     except Timeout as error:
         raise InputError(f"Another scout-train is working in {folder}. Wait for it, or name a new --out.") from error
 

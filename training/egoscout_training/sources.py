@@ -41,10 +41,10 @@ def gather(environment: Environment, recipe: Recipe, folder: Path, *, for_traini
             ask_of(source if is_library else index_into(environment, folder / name, [source]), name, GENERATED)
     for number in range(data.train_households if for_training else data.test_households):
         name = f"{'train' if for_training else 'test'}-household-{number + 1}"
-        timeline = folder / f"{name}.jsonl"
+        timeline = folder / f"{name}-seed-{recipe.seed}-{data.days}-days.jsonl"
         if not timeline.exists():
             write_records(timeline, invent_days(f"{recipe.seed} {name}", data.days, zone))
-        ask_of(index_into(environment, folder / name, [timeline]), name, INVENTED)
+        ask_of(index_into(environment, timeline.with_suffix(""), [timeline]), name, INVENTED)
     if not tasks:
         side = "train" if for_training else "test"
         raise InputError(f"There are no questions to {side} on. Name a library or a question file with --{side}.")

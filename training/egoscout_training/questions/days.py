@@ -58,8 +58,9 @@ def invent_days(seed: str, days: int, zone: tzinfo) -> Iterator[dict[str, Any]]:
     def lines() -> list[tuple[str, str | None]]:
         thing = chance.choice(things)
         remark = chance.choice(_REMARKS).format(thing=thing, outing=chance.choice(_OUTINGS))
+        placing = f"I {chance.choice(('put', 'left', 'placed'))} the {thing} {chance.choice(_PLACES)}."
         options: list[list[tuple[str, str | None]]] = [
-            [(f"I picked up the {thing}.", None), (f"I {chance.choice(('put', 'left', 'placed'))} the {thing} {chance.choice(_PLACES)}.", None)],
+            [(f"I picked up the {thing}.", None), (placing, None)],
             [(f"I {chance.choice(('cleaned', 'wiped', 'dried'))} the {thing} with the {chance.choice(_AIDS)}.", None)],
             [(f"I {chance.choice(_CHORES)}.", None)],
             [(chance.choice(_ASIDES), None)],

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from egoscout.search.words import content_words, stem
 
 _VERBS = """
-    add adjust boil bring carry charge check chop clean close cook crack cut drain drink drop dry eat empty feed fill fix
-    flip fold fry get grab grate hang heat hold knead lather leave lift lock mix move open pack peel pick place plug pour
-    press put read remove rinse roll scoop scrape scrub season serve set shake slice soak spray spread sprinkle squeeze
-    stir store sweep switch take taste throw turn unlock unpack unwrap use wash water wear weigh wipe wrap write
+    add adjust boil bring carry charge check chop clean close cook crack cut drain drink drop dry eat empty feed fill
+    fix flip fold fry get grab grate hang heat hold knead lather leave lift lock mix move open pack peel pick place
+    plug pour press put read remove rinse roll scoop scrape scrub season serve set shake slice soak spray spread
+    sprinkle squeeze stir store sweep switch take taste throw turn unlock unpack unwrap use wash water wear weigh wipe
+    wrap write
 """.split()  # noqa: SIM905
 _IRREGULAR = {
     "ate": "eat", "brought": "bring", "drank": "drink", "dried": "dry", "fed": "feed", "fried": "fry", "got": "get",

@@ -72,7 +72,7 @@ class _Generator:
             yield replace(question, id=f"{name}-{number}")
 
     def _occasions(self, key: Callable[[Deed], object]) -> Iterator[tuple[Deed, Span, float, bool]]:
-        """Each occasion of the deeds that share a key: its last deed, its span, the next's start, and if it is first."""
+        """Each occasion of the deeds with one key: the deed, its span, the next's start, and whether it is first."""
         runs: dict[object, list[tuple[Deed, Span]]] = defaultdict(list)
         for line, deed in self._deeds:
             if own := key(deed):
