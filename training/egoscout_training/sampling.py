@@ -59,7 +59,7 @@ def _sample(model: Any, prefixes: Sequence[list[int]], end: int, most: int, temp
     cache.batch_select_indices(rows)
     recorder = _Recorder(temperature)
     written = model.generate(
-        input_ids=ids[rows], attention_mask=mask[rows], past_key_values=cache, use_cache=True,
+        input_ids=ids[rows], attention_mask=mask[rows], cache=cache, use_cache=True,
         logits_processor=[recorder], max_new_tokens=most, eos_token_id=end, pad_token_id=end,
         # A checkpoint's own defaults would bend the distribution that is being trained.
         do_sample=True, temperature=1.0, top_k=0, top_p=1.0, repetition_penalty=1.0,
