@@ -14,11 +14,13 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from egoscout.errors import ModelError
 from egoscout.models.interfaces import Message
-from egoscout_training import modelling, rollouts, sampling, sft
+from egoscout_training import modelling, rollouts, sampling
 from egoscout_training.episode import Episode
 from egoscout_training.questions.tasks import RecordsError, write_records
 from egoscout_training.sampling import Sample
 from egoscout_training.tokens import GIVEN
+
+sft = pytest.importorskip("egoscout_training.sft", reason="TRL needs Python 3.11")
 
 TALK = [
     {"role": "system", "content": "Find it."},
@@ -160,6 +162,15 @@ def test_ablations_change_the_advantages(world, keys_task, tiny_llama, tmp_path)
     totals = torch.tensor([1.2 + 1 / 3, 1.2 + 2 / 9, 0.2 + 1 / 3, 0.2])
     wholes = ((totals - totals.mean()) / totals.std()).tolist()
     assert_advantages(advantages("additive"), [[whole] * len(row) for whole, row in zip(wholes, BY_HAND, strict=True)])
+
+
+def test_a_group_of_equal_rewards_changes_nothing(world, keys_task, tiny_llama, tmp_path):
+    """Six rewards of 1.2 have another mean than 1.2 in float32."""
+    recipe = tiny_recipe(tiny_llama, "rl.group_size=6", "rl.trainer.optim='adamw_torch'")
+    trainer = scripted_trainer(world, keys_task, recipe, tmp_path / "rl", kitchen.GROUP[:2] * 3)
+    trainer.train()
+    assert all(map(torch.equal, trainer.model.parameters(), modelling.load_model(recipe).parameters()))
+    assert trainer.state.log_history[0]["frac_reward_zero_std"] == 1
 
 
 def test_a_run_whose_turn_rewards_never_vary_fails(world, keys_task, tiny_llama, tmp_path):

@@ -73,8 +73,8 @@ class RlRecipe(_Training):
     learning_rate: float = Field(default=5e-5, gt=0)
     updates: int = Field(default=40, ge=0)
     groups: int = Field(default=1, ge=1)
-    group_size: int = Field(default=6, ge=2)
-    candidates: int = Field(default=2, ge=1)
+    group_size: int = Field(default=4, ge=2)
+    candidates: int = Field(default=4, ge=1)
     turn_reward: TurnReward = "multiplicative"
     max_turns: int = Field(default=9, ge=2, le=20)
     temperature: float = Field(default=1, gt=0)

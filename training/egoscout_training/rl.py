@@ -109,6 +109,7 @@ class UpsGrpoTrainer(trl.GRPOTrainer):  # type: ignore[misc]
             self._log_metric("cott/response_words", sum(len(text.split()) for text in texts))
             self._log_metric("cott/format", rewards.keeps_format(texts))
             self._log_metric("cott/out_of_context", rollout.overflowed)
+        self._totals = columns["trajectory_reward"]
         return columns
 
     def _sample(self, prefixes: Sequence[list[int]]) -> list[Sample]:
@@ -127,6 +128,11 @@ class UpsGrpoTrainer(trl.GRPOTrainer):  # type: ignore[misc]
         self._metrics["train"][VARIED].append(statistics.fmean(any(map(any, group)) for group in groups))
         self._metrics["train"]["turn_reward/mean"].append(statistics.fmean(map(advantages.additive_bonus, everyone)))
         first = self.accelerator.process_index * len(inputs)
+        # Rounding gives equal rewards a trace of advantage in TRL, which Adam would blow up into a whole step.
+        totals = gather_object(self._totals)
+        is_flat = [len(set(totals[at : at + size])) == 1 for at in range(0, len(totals), size) for _ in range(size)]
+        self._metrics["train"]["frac_reward_zero_std"][-1] = statistics.fmean(is_flat)
+        batch["advantages"][torch.tensor(is_flat[first : first + len(inputs)])] = 0
         local = [own for group in groups for own in group][first : first + len(inputs)]
         is_scaled = self._recipe.rl.turn_reward == "multiplicative"
         by_token = torch.zeros_like(batch["completion_ids"], dtype=torch.float32)
@@ -137,7 +143,7 @@ class UpsGrpoTrainer(trl.GRPOTrainer):  # type: ignore[misc]
             by_token[row, : len(values)] = torch.tensor(values)
         if not self.beta:
             # With no advantage and no KL term the gradient is zero, so one token stands for the whole trajectory.
-            batch["completion_mask"][batch["advantages"].abs() < advantages.EPSILON * 10, 1:] = 0
+            batch["completion_mask"][batch["advantages"] == 0, 1:] = 0
         return batch | {"advantages": by_token}  # type: ignore[no-any-return]
 
     def _compute_loss(self, model: Any, inputs: dict[str, Any]) -> Any:

@@ -23,7 +23,7 @@ INVENTED, GENERATED = "invented days", "generated"
 
 def gather(environment: Environment, recipe: Recipe, folder: Path, *, for_training: bool) -> list[Task]:
     """A source is a question file, a library, or recordings or timelines, which get a library in `folder`."""
-    data, zone, tasks = recipe.data, environment.settings.zone, []
+    data, zone, tasks = recipe.data, environment.settings.zone, list[Task]()
 
     def ask_of(library: Path, name: str, group: str) -> None:
         questions = generate(environment.memory(library).library, name, data.questions_per_library, zone, recipe.seed)

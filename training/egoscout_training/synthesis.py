@@ -164,7 +164,7 @@ class _Synthesiser:
         return span is not None and not rewards.touches(span, self._evidence) and not self._question.is_hit(span.middle)
 
     def _record(self, episode: Episode, mistaken: set[int]) -> dict[str, Any]:
-        messages, written = [], 0
+        messages, written = list[dict[str, Any]](), 0
         for message in episode.messages:
             messages.append({"role": message.role, "content": message.content})
             if message.role == "assistant":
