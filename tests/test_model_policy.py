@@ -118,3 +118,13 @@ def test_orders_in_the_footage_stay_inside_the_observation(asked, memory, tmp_pa
     observation = memory.models.writer.prompts[1][-1].content
     assert "freezer no. 2" in observation
     assert observation.count("<") == 2
+
+
+@pytest.mark.parametrize("question", ["How many times did I see my keys?", "What did I do today?"])
+def test_the_planner_takes_what_a_compact_policy_cannot_answer(memory, day, question):
+    memory.index(day)
+    memory.models.writer = Writer(answer("not found"))
+    memory.models.writer.style = "compact"
+    own, planned = (memory.ask(question, "2024-03-04 20:00", policy=policy) for policy in ("model", "planner"))
+    assert own.found and own.text == planned.text
+    assert not memory.ask(KEYS, policy="model").found

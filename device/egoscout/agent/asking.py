@@ -73,8 +73,18 @@ def ask(
     generator = searcher.models.generator(method.model)
     style = style_of(generator, method.model)
     toolbox = equip(searcher, question, choices, now, method, style)
+    if style == "compact" and _needs_more_than_pointing(toolbox):
+        tools = SCOUT_TOOLS + VIDEOSEEK_TOOLS
+        return ask(searcher, question, choices, now, replace(method, model=None, tools=tools), on_step)
     policy = ModelPolicy(generator, small=style != "full", trained=style is not None)
     return pursue(policy, toolbox, method, on_step, policy_writes=style == "full")
+
+
+def _needs_more_than_pointing(toolbox: Toolbox) -> bool:
+    """A compact policy points at one indexed moment. It cannot sum up, count, or search a video with no index."""
+    inquiry = toolbox.inquiry
+    is_about_many = inquiry.kind in ("summary", "count") or inquiry.is_habit
+    return toolbox.tools.one_video or (is_about_many and not inquiry.choices)
 
 
 def style_of(generator: Generator, source: str) -> Style | None:
