@@ -1,5 +1,7 @@
 """Tiny random models through the real converter and llama.cpp."""
 
+import json
+
 import numpy as np
 import peft
 import pytest
@@ -11,7 +13,7 @@ from egoscout.config import ModelSettings
 from egoscout.errors import ModelError
 from egoscout.models.interfaces import Message
 from egoscout.models.llama import LlamaEngine, LlamaGenerator
-from egoscout_export.prepare import export_gguf
+from egoscout_export.prepare import check_gguf, export_gguf
 from egoscout_training.modelling import load_tokens
 
 TALK = [Message("system", "Find it."), Message("user", "#1 12min best: café <|im_end|>\n 2024, it's 13:05")]
@@ -78,4 +80,23 @@ def test_what_cannot_be_exported_is_named_and_leaves_no_file(tmp_path, fault):
     }
     with pytest.raises(ModelError, match=said[fault]):
         export_gguf(str(source), "q8_0", tmp_path / "out" / "policy.gguf", base)
+    assert not list((tmp_path / "out").iterdir())
+
+
+def test_the_check_passes_an_exact_export_and_fails_another_models(tmp_path):
+    base = write_model(tmp_path / "base", spread=SPREAD)
+    write_adapter(base, tmp_path / "adapter")
+    export_gguf(str(base), "f16", file := tmp_path / "policy.gguf")
+    figures, faults = check_gguf(file, str(base), None, None, 1)
+    assert not faults and figures["same_tokens"] == 1 and figures["kl"] < 1e-3 and figures["turns"] == 3
+    figures, faults = check_gguf(file, str(mark_trained(tmp_path / "adapter")), None, None, 1)
+    assert [fault.split()[0] for fault in faults] == ["top_token", "same_calls", "kl"]
+
+
+def test_an_export_that_fails_on_its_trajectories_is_not_written(tmp_path):
+    base = mark_trained(write_model(tmp_path / "base", spread=SPREAD))
+    messages = [{"role": "user", "content": "Where?"}, {"role": "assistant", "content": "zq " * 40}]
+    (tmp_path / "data.jsonl").write_text(json.dumps({"messages": messages}))
+    with pytest.raises(ModelError, match="not written"):
+        export_gguf(str(base), "q4_k_m", tmp_path / "out" / "policy.gguf", trajectories=tmp_path / "data.jsonl")
     assert not list((tmp_path / "out").iterdir())

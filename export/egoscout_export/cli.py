@@ -7,8 +7,13 @@ from pathlib import Path
 
 import click
 
-from egoscout.errors import ScoutError, first_line
+from egoscout.errors import ModelError, ScoutError, first_line
 from egoscout.models.files import ROLES, Role
+
+_base_option = click.option("--base", help="For an adapter: its base model, if not the one that it names.")
+_trajectories_option = click.option(
+    "--trajectories", type=click.Path(path_type=Path), help="A run's trajectories.jsonl, on which to compare them."
+)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -33,15 +38,67 @@ def prepare_role(role: Role, model: str, out: Path) -> None:
 @click.option("--quant", type=click.Choice(["f16", "q8_0", "q5_k_m", "q4_k_m"], case_sensitive=False), default="q8_0")
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The file to write.")
 @click.option("--reason-on-stdout", is_flag=True, hidden=True, expose_value=False)
-@click.option("--base", help="For an adapter: its base model, if not the one that it names.")
-def write_gguf(model: str, quant: str, out: Path, base: str | None) -> None:
+@_base_option
+@_trajectories_option
+def write_gguf(model: str, quant: str, out: Path, base: str | None, trajectories: Path | None) -> None:
     """Write MODEL as GGUF, and print how well it agrees.
 
     MODEL is the folder or Hub id of a Llama or Qwen2 checkpoint, or of a LoRA adapter for one.
     """
     from egoscout_export.prepare import export_gguf
 
-    click.echo(json.dumps(export_gguf(model, quant, out.absolute(), base)))
+    click.echo(json.dumps(export_gguf(model, quant, out.absolute(), base, trajectories)))
+
+
+@command.command("check")
+@click.argument("export", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--source", required=True, help="The folder or Hub id of the checkpoint or adapter that it was made from."
+)
+@_base_option
+@_trajectories_option
+@click.option("--count", type=click.IntRange(1), default=20, show_default=True, help="How many trajectories to use.")
+def check(export: Path, source: str, base: str | None, trajectories: Path | None, count: int) -> None:
+    """Compare EXPORT, a policy's GGUF file, with its source. Exits with status 1 if it misses a threshold."""
+    from egoscout_export.prepare import check_gguf
+
+    figures, faults = check_gguf(export, source, base, trajectories, count)
+    click.echo(json.dumps(figures))
+    if faults:
+        raise ModelError(f"{export.name} disagrees with its source: {'; '.join(faults)}. Export it with more bits.")
+
+
+@command.command("bundle")
+@click.argument("roles", nargs=-1, type=click.Choice(ROLES, case_sensitive=False))
+@click.option("--out", required=True, type=click.Path(path_type=Path), help="The folder to create.")
+def bundle(roles: tuple[Role, ...], out: Path) -> None:
+    """Prepare the models that your settings use, or those of ROLES, and copy them into one folder."""
+    from egoscout.config import is_endpoint, load_settings
+    from egoscout_export import bundles
+
+    settings = load_settings()
+    used = bundles.used_sources(settings)
+    sources = {role: used.get(role) or getattr(settings.models, role) for role in roles} or used
+    if served := [role for role, source in sources.items() if is_endpoint(source)]:
+        raise ModelError(f"The {served[0]} model is a URL, so it has no files to bundle. Leave that role out.")
+    bundles.write_bundle(sources, settings.models.cache_path, out.absolute())
+    click.echo(f"Bundled {', '.join(sources)}. On the other machine, run: scout-export install {out.name}")
+
+
+@command.command("install")
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def install(folder: Path) -> None:
+    """Check the bundle in FOLDER, and copy its models into this machine's cache."""
+    from egoscout.config import load_settings
+    from egoscout.models.cache import folder_name
+    from egoscout_export import bundles
+
+    settings = load_settings()
+    used = bundles.used_sources(settings)
+    for role, place in bundles.install_bundle(folder, settings.models.cache_path).items():
+        is_used = role in used and folder_name(used[role]) == place.name
+        setting = "ask.policy" if role == "policy" else f"models.{role}"
+        click.echo(f"{role}: installed." + ("" if is_used else f" To use it, set {setting} to '{place}'."))
 
 
 def main() -> None:

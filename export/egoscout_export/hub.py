@@ -3,7 +3,6 @@
 huggingface_hub starts a file afresh in each process, which can mean gigabytes again, so the bytes are fetched here.
 """
 
-import hashlib
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,6 +13,7 @@ from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 from tqdm import tqdm
 
 from egoscout.errors import ModelError, first_line
+from egoscout_export.staging import sha256
 
 TIMEOUT_SECONDS = 300
 ATTEMPTS = 3
@@ -79,7 +79,7 @@ class Repository:
                     raise InterruptedDownloadError(self.name, _reason(error)) from error
             except httpx.HTTPError as error:
                 raise DownloadError(self.name, _reason(error)) from error
-        if digest and digest != _sha256(partial):
+        if digest and digest != sha256(partial):
             partial.unlink()
             raise DownloadError(self.name, f"{name} arrived damaged")
         partial.rename(target)
@@ -106,14 +106,6 @@ def _append(url: str, partial: Path, label: str) -> str | None:
                 bar.update(len(block))
         stated = next(iter(reply.history), reply).headers.get("X-Linked-Etag", "").strip('"')
     return stated if len(stated) == 64 else None
-
-
-def _sha256(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 def _reason(error: Exception) -> str:

@@ -2,10 +2,11 @@
 
 import json
 import logging
-import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +15,11 @@ from filelock import FileLock
 from egoscout.errors import ModelError
 from egoscout.models import files
 from egoscout.models.files import Role
+from egoscout.models.interfaces import Message
 from egoscout_export import ready_made
+from egoscout_export.conversations import read_conversations
 from egoscout_export.hub import InterruptedDownloadError, Repository
+from egoscout_export.staging import publish, staged
 
 if TYPE_CHECKING:
     from egoscout_export.checkpoint import Checkpoint
@@ -24,6 +28,7 @@ log = logging.getLogger(__name__)
 
 # Below this size four bits cost too much accuracy and save little.
 SMALL_POLICY_BYTES = 1.5e9
+CHECKED_TRAJECTORIES = 20
 
 
 def prepare(role: Role, source: str, out: Path) -> None:
@@ -37,26 +42,54 @@ def prepare(role: Role, source: str, out: Path) -> None:
         with _workshop(out) as (stage, downloads):
             manifest = {"role": role, "source": source} | _build(role, source, stage, downloads)
             (stage / files.MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
-            _publish(stage, out)
+            publish(stage, out)
 
 
-def export_gguf(source: str, quant: str, out: Path, base: str | None = None) -> dict[str, Any]:
+def export_gguf(
+    source: str, quant: str, out: Path, base: str | None = None, trajectories: Path | None = None
+) -> dict[str, Any]:
     from egoscout_export.generative import convert_policy
 
     if out.is_dir():
         raise ModelError(f"{out} is a folder. Give --out a file name ending in .gguf.")
+    conversations = read_conversations(trajectories, CHECKED_TRAJECTORIES) if trajectories else None
     with _workshop(out) as (stage, downloads):
-        report = convert_policy(
-            _policy(_checkpoint_folder("policy", _locate(source, downloads)), downloads, base), stage / out.name, quant
-        )
-        _publish(stage / out.name, out)
+        checkpoint = policy_checkpoint(source, downloads, base)
+        report = convert_policy(checkpoint, stage / out.name, quant)
+        if conversations:
+            report["parity"], faults = _parity(stage / out.name, checkpoint, conversations)
+            if faults:
+                raise ModelError(
+                    f"{quant} disagrees with its source ({faults[0]}), so it was not written. Use more bits."
+                )
+        publish(stage / out.name, out)
     return report
 
 
-def _policy(folder: Path, downloads: Path, base: str | None = None) -> "Checkpoint":
+def check_gguf(
+    file: Path, source: str, base: str | None, trajectories: Path | None, count: int
+) -> tuple[dict[str, Any], list[str]]:
+    """The figures, and each threshold that they miss."""
+    conversations = read_conversations(trajectories, count)
+    with tempfile.TemporaryDirectory() as downloads:
+        return _parity(file, policy_checkpoint(source, Path(downloads), base), conversations)
+
+
+def _parity(
+    file: Path, checkpoint: "Checkpoint", conversations: list[list[Message]]
+) -> tuple[dict[str, Any], list[str]]:
+    from egoscout_export import parity
+
+    found = parity.compare(file, parity.Original(checkpoint), conversations)
+    return asdict(found), found.faults(is_trained=bool(checkpoint.card))
+
+
+def policy_checkpoint(source: str, downloads: Path, base: str | None = None) -> "Checkpoint":
+    """A model, or an adapter on its base."""
     from egoscout_export import adapter
     from egoscout_export.checkpoint import Checkpoint
 
+    folder = _checkpoint_folder("policy", _locate(source, downloads))
     if not (folder / adapter.CONFIG).is_file():
         return Checkpoint(folder)
     lora = adapter.Adapter(folder)
@@ -65,22 +98,10 @@ def _policy(folder: Path, downloads: Path, base: str | None = None) -> "Checkpoi
 
 @contextmanager
 def _workshop(out: Path) -> Iterator[tuple[Path, Path]]:
-    stage, downloads = out.with_name(out.name + ".partial"), out.with_name(out.name + ".downloads")
-    shutil.rmtree(stage, ignore_errors=True)
-    stage.mkdir(parents=True)
-    try:
+    downloads = out.with_name(out.name + ".downloads")
+    with staged(out) as stage:
         yield stage, downloads
-        shutil.rmtree(downloads, ignore_errors=True)
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
-
-
-def _publish(staged: Path, out: Path) -> None:
-    # Flushed first, or a power cut could leave the final name on files that never reached the disk.
-    for path in staged.iterdir() if staged.is_dir() else [staged]:
-        with path.open("rb") as file:
-            os.fsync(file.fileno())
-    staged.replace(out)
+    shutil.rmtree(downloads, ignore_errors=True)
 
 
 def _locate(source: str, downloads: Path) -> Repository | Path:
@@ -125,7 +146,7 @@ def _convert(role: Role, folder: Path, stage: Path, downloads: Path) -> dict[str
 
     if role in ("text", "reranker"):
         return encoders.convert(folder, stage, reranker=role == "reranker")
-    checkpoint = _policy(folder, downloads) if role == "policy" else Checkpoint(folder)
+    checkpoint = policy_checkpoint(str(folder), downloads) if role == "policy" else Checkpoint(folder)
     if role == "image":
         return siglip.convert(checkpoint, stage)
     if role == "speech":

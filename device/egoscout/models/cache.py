@@ -36,6 +36,10 @@ def identity(source: str) -> str:
     return f"{path.name}@{digest.hexdigest()[:12]}"
 
 
+def folder_name(source: str) -> str:
+    return re.sub(r"[^\w.@-]", "--", identity(source))
+
+
 def location(role: Role, source: str, cache: Path) -> Path:
     path = Path(source).expanduser()
     if path.exists() and files.runs_as_it_is(role, path):
@@ -44,7 +48,7 @@ def location(role: Role, source: str, cache: Path) -> Path:
         return path
     if not path.exists() and (source.startswith(("/", ".", "~")) or path.suffix.lower() in _WEIGHT_SUFFIXES):
         raise ModelError(f"The {role} model {source} does not exist. Check the path.")
-    return cache / role / re.sub(r"[^\w.@-]", "--", identity(source))
+    return cache / role / folder_name(source)
 
 
 def is_prepared(role: Role, source: str, cache: Path) -> bool:

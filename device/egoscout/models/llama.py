@@ -126,37 +126,37 @@ class LlamaGenerator:
 
     def __init__(self, path: Path, settings: ModelSettings) -> None:
         self._context = self.CONTEXT_TOKENS
-        self._engine = LlamaEngine(path, settings, self._context)
+        self.engine = LlamaEngine(path, settings, self._context)
         self.style: Style | None = None
-        if files.GGUF_TURN_FORMAT in (metadata := self._engine.llama.metadata):
+        if files.GGUF_TURN_FORMAT in (metadata := self.engine.llama.metadata):
             self.style = files.checked_style(metadata[files.GGUF_TURN_FORMAT], metadata.get(files.GGUF_STYLE), path)
         if self.style == "full":
             # Only a loaded file tells its style, and the longer context would waste memory on every other.
-            self._engine.llama.close()
+            self.engine.llama.close()
             self._context = self.FULL_CONTEXT_TOKENS
-            self._engine = LlamaEngine(path, settings, self._context)
+            self.engine = LlamaEngine(path, settings, self._context)
         self._read: list[int] = []
         self.corrections = 0
         """How often a grammar has overruled the model's own choice of token."""
 
     @property
     def runs_on(self) -> str:
-        return self._engine.runs_on
+        return self.engine.runs_on
 
     def generate(self, messages: Sequence[Message], max_tokens: int, grammar: str | None = None) -> str:
-        prompt = self._engine.chat_tokens(messages)
+        prompt = self.engine.chat_tokens(messages)
         if len(prompt) + max_tokens > self._context:
             raise ContextFullError("The conversation is longer than the model's context. Lower ask.max_turns.")
         # What the last call read is kept, so an append-only conversation is read once.
         shared = next((at for at, pair in enumerate(zip(self._read, prompt, strict=False)) if pair[0] != pair[1]), None)
         del self._read[min(len(prompt) - 1, len(self._read) if shared is None else shared) :]
         unread, written = prompt[len(self._read) :], []
-        with closing(Chooser(self._engine.vocabulary, grammar)) as chooser:
+        with closing(Chooser(self.engine.vocabulary, grammar)) as chooser:
             for _ in range(max_tokens):
-                token = chooser.choose(self._engine.read(unread, len(self._read))[0])
+                token = chooser.choose(self.engine.read(unread, len(self._read))[0])
                 self._read += unread
-                if self._engine.ends_turn(token):
+                if self.engine.ends_turn(token):
                     break
                 written += (unread := [token])
             self.corrections += chooser.corrections
-        return str(self._engine.llama.detokenize(written).decode(errors="replace"))
+        return str(self.engine.llama.detokenize(written).decode(errors="replace"))
