@@ -76,6 +76,14 @@ def test_a_run_keeps_its_work_and_refuses_other_settings(scout_train):
     assert scout_train("data", "--out", "run", "--json")[1] == first
 
 
+def test_a_run_overwrites_nothing_of_the_users(scout_train, tmp_path):
+    (tmp_path / "train.jsonl").write_text("mine")
+    assert "would overwrite" in scout_train("data", "--recipe", "smoke", "--out", ".")[2]
+    (tmp_path / "recipe.json").write_text('{"soup": "leek"}')
+    assert "not a run's recipe" in scout_train("data", "--recipe", "smoke", "--out", ".")[2]
+    assert (tmp_path / "train.jsonl").read_text() == "mine"
+
+
 def test_generated_questions_suit_scout_eval(scout_train, scout, keys_task):
     assert scout_train("generate", "--library", "library", "--out", "mine.jsonl")[0] == 0
     assert scout("eval", "mine.jsonl", "--library", "library", "--trial", "choices")[0] == 0

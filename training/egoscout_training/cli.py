@@ -77,7 +77,7 @@ def _stage(body: Callable[..., None]) -> Callable[..., None]:
         name: str | None, out: Path, train: Sequence[str], test: Sequence[str], overrides: Sequence[str],
         ablation: str | None, **own: Any,
     ) -> None:  # fmt: skip
-        from egoscout_training.pipeline import opened_run
+        from egoscout_training.run_folder import opened_run
 
         sources = {side: list(paths) for side, paths in (("train", train), ("test", test)) if paths}
         with _environment() as environment, opened_run(out, name, sources, overrides, environment, ablation) as run:

@@ -1,19 +1,16 @@
-"""A run's folder and its stages. A stage that is done is skipped, and one that was stopped goes on."""
+"""A run's stages. A stage that is done is skipped, and one that was stopped goes on."""
 
 import json
 import logging
 import os
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from egoscout.config import is_endpoint, overlaid
+from egoscout.config import is_endpoint
 from egoscout.errors import InputError, ModelError
 from egoscout.evaluation.report import Figure
 from egoscout.models.endpoint import Endpoint
@@ -24,16 +21,15 @@ from egoscout_training.environment import Environment
 from egoscout_training.journal import Journal
 from egoscout_training.questions.leakage import refuse_leaks
 from egoscout_training.questions.tasks import Task, read_tasks, write_records, write_tasks
-from egoscout_training.recipe import ABLATIONS, RECIPES, Recipe, checked_recipe, read_recipe
+from egoscout_training.recipe import ABLATIONS, Recipe
 from egoscout_training.teachers import ModelTeacher, PlannerTeacher, Teacher
 
 log = logging.getLogger(__name__)
 
-RECIPE_FILE = "recipe.json"
 TEACHER_TEMPERATURE = 0.8
 
 
-class _ChangedSettingError(InputError):
+class ChangedSettingError(InputError):
     """The run keeps the recipe that it had."""
 
 
@@ -166,7 +162,7 @@ class Run:
             write_json(path, flat)
         for key, value in json.loads(path.read_text(encoding="utf-8")).items():
             if flat.get(key, value) != value:
-                raise _ChangedSettingError(
+                raise ChangedSettingError(
                     f"The {name} in {self.folder} had another {key}. Name a new --out for this one."
                 )
 
@@ -222,56 +218,3 @@ class Run:
             if child.returncode:
                 raise ModelError(child.stdout.strip().rpartition("\n")[2] or "The export stopped. Free some memory.")
         return target
-
-
-@contextmanager
-def opened_run(
-    out: Path,
-    name: str | None,
-    named_sources: dict[str, list[str]],
-    overrides: Sequence[str],
-    environment: Environment,
-    ablation: str | None,
-) -> Iterator[Run]:
-    """The folder remembers its recipe, so later commands need only name the folder."""
-    folder = out.expanduser().absolute()
-    if (saved := folder / RECIPE_FILE).is_file():
-        kept = json.loads(saved.read_text(encoding="utf-8"))
-        values = (
-            overlaid({"data": {side: kept["data"][side] for side in ("train", "test")}}, read_recipe(name))
-            if name
-            else kept
-        )
-    elif name:
-        values = read_recipe(name)
-    else:
-        raise InputError(f"{folder} holds no run yet. Name a --recipe: {', '.join(RECIPES)}, or a .toml file.")
-    recipe = _with_full_paths(checked_recipe(overlaid(values, {"data": named_sources}), overrides))
-    # It will hold the wearer's own words.
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if "RANK" in os.environ:
-        yield Run(folder, recipe, environment, ablation)
-        return
-    try:
-        with FileLock(folder / ".lock", blocking=False):
-            before = saved.read_text(encoding="utf-8") if saved.is_file() else None
-            write_json(saved, recipe.model_dump(mode="json"))
-            try:
-                yield Run(folder, recipe, environment, ablation)
-            except _ChangedSettingError:
-                write_json(saved, json.loads(before) if before else recipe.model_dump(mode="json"))
-                raise
-    except Timeout as error:
-        raise InputError(f"Another scout-train is working in {folder}. Wait for it, or name a new --out.") from error
-
-
-def _with_full_paths(recipe: Recipe) -> Recipe:
-    def full(path: str) -> str:
-        return os.path.abspath(Path(path).expanduser())  # noqa: PTH100 (keeps links)
-
-    if "" in (*recipe.data.train, *recipe.data.test):
-        raise InputError("A source's path is empty. Name a file or folder.")
-    sides = {side: tuple(dict.fromkeys(map(full, getattr(recipe.data, side)))) for side in ("train", "test")}
-    base = recipe.model.base
-    model = recipe.model.model_copy(update={"base": full(base) if Path(base).expanduser().is_dir() else base})
-    return recipe.model_copy(update={"data": recipe.data.model_copy(update=sides), "model": model})
