@@ -122,6 +122,9 @@ def test_the_device_shows_a_policy_what_it_was_trained_on(make, world, household
         assert [message.content for message in writer.prompts[-1]] == [
             each["content"] for each in trajectory["messages"][:-1]
         ]
+        for text, grammar in zip(written(trajectory), writer.grammars, strict=True):
+            action = text.partition("</think>")[2]
+            assert style == "full" or '"rag"' in action or json.dumps(action) in grammar
         assert (result.choice, result.found) == (question.answer, not question.is_absent)
 
 

@@ -126,6 +126,7 @@ def _grammar(toolbox: Toolbox, style: Style | None) -> str:
         elif lead.is_seen and all(finding.depth != "probed" for finding in toolbox.case.of_lead(lead.lead)):
             calls.append(Call("frame_probe", moment))
         if side := toolbox.inquiry.side:
-            calls.append(Call("video_seg", moment | {"part": side}))
+            # Once watched, a lead has two handles, and a policy may go on using the first.
+            calls += [Call("video_seg", {"moment": f"#{own}", "part": side}) for own in {lead.lead, lead.handle}]
     offered = [call for call in calls if call.name in toolbox.names and toolbox.is_new(call)]
     return turns.grammar(offered, [finding.handle for finding in toolbox.case.findings])
