@@ -1,6 +1,7 @@
 """Tiny random models through the real converter and llama.cpp."""
 
 import json
+import string
 
 import numpy as np
 import peft
@@ -94,8 +95,8 @@ def test_the_check_passes_an_exact_export_and_fails_another_models(tmp_path):
 
 
 def test_an_export_that_fails_on_its_trajectories_is_not_written(tmp_path):
-    base = mark_trained(write_model(tmp_path / "base", spread=SPREAD))
-    messages = [{"role": "user", "content": "Where?"}, {"role": "assistant", "content": "zq " * 40}]
+    base = mark_trained(write_model(tmp_path / "base", spread=0.1))
+    messages = [{"role": "user", "content": "Where?"}, {"role": "assistant", "content": string.ascii_letters * 2}]
     (tmp_path / "data.jsonl").write_text(json.dumps({"messages": messages}))
     with pytest.raises(ModelError, match="not written"):
         export_gguf(str(base), "q4_k_m", tmp_path / "out" / "policy.gguf", trajectories=tmp_path / "data.jsonl")

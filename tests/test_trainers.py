@@ -40,7 +40,8 @@ def chat(tiny_llama):
 
 def token_scores(model, batch):
     ids = torch.cat([batch["prompt_ids"], batch["completion_ids"]], 1)
-    logits = model(input_ids=ids).logits[:, :-1].log_softmax(-1)
+    mask = torch.cat([batch["prompt_mask"], batch["completion_mask"]], 1)
+    logits = model(input_ids=ids, attention_mask=mask).logits[:, :-1].log_softmax(-1)
     return logits.gather(-1, ids[:, 1:, None])[..., 0][:, -batch["completion_ids"].size(1) :]
 
 
@@ -173,9 +174,11 @@ def test_a_group_of_equal_rewards_changes_nothing(world, keys_task, tiny_llama, 
     assert trainer.state.log_history[0]["frac_reward_zero_std"] == 1
 
 
-def test_a_run_whose_turn_rewards_never_vary_fails(world, keys_task, tiny_llama, tmp_path):
-    trainer = scripted_trainer(world, keys_task, tiny_recipe(tiny_llama), tmp_path / "rl", kitchen.GROUP[:1] * 4)
-    with pytest.raises(ModelError, match="did not vary"):
+@pytest.mark.parametrize(("updates", "script"), [(30, kitchen.GROUP[0]), (1, ["Hm.", answer("not found")])])
+def test_a_run_whose_turn_rewards_never_vary_fails(world, keys_task, tiny_llama, tmp_path, updates, script):
+    recipe = tiny_recipe(tiny_llama, f"rl.updates={updates}")
+    trainer = scripted_trainer(world, keys_task, recipe, tmp_path / "rl", [script] * 4)
+    with pytest.raises(ModelError, match=f"did not vary within any group in {min(updates, 20)} updates"):
         trainer.train()
 
 

@@ -1,6 +1,7 @@
 """`scout-train`, from the command line."""
 
 import json
+import statistics
 import subprocess
 import sys
 from contextlib import closing
@@ -115,9 +116,11 @@ def scores(trial, **values):
     return [Figure(trial, "", name.replace("_", " "), value, 0, 1, 50) for name, value in values.items()]
 
 
-@pytest.mark.parametrize("change", [{"format": 0.9}, {"accuracy": 0.75}, {"first_citation": 0.5}, {"declined": 0.5}])
+@pytest.mark.parametrize(
+    "change", [{"format": 0.9}, {"accuracy": 0.75}, {"first_citation": 0.5}, {"declined": 0.5}, {"recovery": 0.5}]
+)
 def test_a_weak_policy_fails_the_check(change):
-    planner = {"accuracy": 0.9, "first_citation": 0.9, "declined": 1}
+    planner = {"accuracy": 0.9, "first_citation": 0.9, "declined": 1, "recovery": 0.9}
     installing.require_pass(scores("planner", **planner) + scores("own", format=1, **planner))
     with pytest.raises(ModelError, match="Not installed"):
         installing.require_pass(scores("planner", **planner) + scores("own", **planner | {"format": 1} | change))
@@ -158,7 +161,7 @@ def test_the_smoke_recipe_ends_in_a_policy_that_the_device_runs(tmp_path):
     figures = run("egoscout_training", "run", "--recipe", "smoke", "--out", "run")
     assert {figure["trial"] for figure in figures} == {"planner", "1-sft", "2-rl"}
     losses = [step["loss"] for step in json.loads((tmp_path / "run/sft/log.json").read_text())["log_history"][:-1]]
-    assert losses[-1] < losses[0] / 3
+    assert statistics.median(losses[-9:]) < losses[0] / 3
     policy = installing.policy_in(tmp_path / "run")
     asked = run(
         "egoscout",

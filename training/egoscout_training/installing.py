@@ -39,9 +39,7 @@ def trial(environment: Environment, policy: Path) -> list[Figure]:
     recipe = Recipe(seed=_SEED, data=DataRecipe(test_households=1, questions_per_library=QUESTIONS))
     with tempfile.TemporaryDirectory() as folder, closing(Journal(Path(folder) / "journal.db")) as journal:
         tasks = sources.gather(environment, recipe, Path(folder), for_training=False)
-        scored = [
-            evaluation.evaluate(environment, each, tasks, journal, recovery=False) for each in ("planner", str(policy))
-        ]
+        scored = [evaluation.evaluate(environment, each, tasks, journal) for each in ("planner", str(policy))]
         environment.close()
     return [figure for figures in scored for figure in figures]
 
@@ -56,10 +54,12 @@ def require_pass(figures: Sequence[Figure]) -> None:
         raise ModelError(
             f"Not installed: it keeps the format in {own['format']:.0%} of questions. Train it for longer."
         )
-    for measure in ("accuracy", "first citation", "declined"):
+    for measure in ("accuracy", "first citation", "declined", "recovery"):
         if own[measure] < planner[measure] - MOST_BEHIND:
             shares = f"{own[measure]:.0%} against the planner's {planner[measure]:.0%}"
-            raise ModelError(f"Not installed: its '{measure}' is {shares}. Train it for longer.")
+            raise ModelError(
+                f"Not installed: its '{measure}' is {shares}. Name an earlier stage's file, or train again."
+            )
 
 
 def install(policy: Path, named_config: str | None) -> tuple[Path, Path]:

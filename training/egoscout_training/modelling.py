@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -41,6 +43,16 @@ def _has_bf16() -> bool:
     return bool(torch.cuda.is_bf16_supported() if torch.cuda.is_available() else torch.cpu._is_avx512_bf16_supported())
 
 
+@contextmanager
+def without_subnormals() -> Iterator[None]:
+    """A confident model's gradients have many, and a CPU is slow on them. Enter it before torch starts its threads."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
 def load_tokens(base: str) -> ChatTokens:
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(base)
@@ -53,8 +65,6 @@ def load_tokens(base: str) -> ChatTokens:
 def load_model(recipe: Recipe, trained: Path | None = None) -> Any:
     """The base model ready to train, or what an earlier stage made of it."""
     model, on_gpu = recipe.model, torch.cuda.is_available()
-    # A confident model's gradients are full of subnormal numbers, on which a CPU is slow.
-    torch.set_flush_denormal(True)
     # Weights trained in full stay in float32: a small step would vanish in bfloat16's rounding.
     dtype = torch.bfloat16 if model.lora_rank and _has_bf16() else torch.float32
     # On a CPU the fused attention's backward pass takes twice as long as the plain one's.

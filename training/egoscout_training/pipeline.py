@@ -91,7 +91,8 @@ class Run:
             sft.read_examples(self._trajectories, modelling.load_tokens(self.recipe.model.base), self.recipe)
             if not self._launched("sft"):
                 folder = self.folder / "sft"
-                modelling.train(sft.make_trainer(self.recipe, self._trajectories, folder), self.recipe, folder)
+                with modelling.without_subnormals():
+                    modelling.train(sft.make_trainer(self.recipe, self._trajectories, folder), self.recipe, folder)
         return self._exported(self.folder / "sft" / modelling.FINAL, "1-sft")
 
     def rl(self) -> Path:
@@ -106,9 +107,9 @@ class Run:
             tasks = rl.schedule(
                 self.tasks("train"), json.loads(report.read_text(encoding="utf-8"))["tries"], self.recipe
             )
-            modelling.train(
-                rl.UpsGrpoTrainer(self.environment, tasks, self.recipe, folder, trained), self.recipe, folder
-            )
+            with modelling.without_subnormals():
+                trainer = rl.UpsGrpoTrainer(self.environment, tasks, self.recipe, folder, trained)
+                modelling.train(trainer, self.recipe, folder)
         return self._exported(folder / modelling.FINAL, f"2-{self._rl_name}")
 
     def everything(self) -> tuple[Path, list[Figure]]:

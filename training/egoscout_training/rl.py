@@ -27,7 +27,7 @@ from egoscout_training.sampling import Sample
 from egoscout_training.tokens import GIVEN, ChatTokens
 
 PATIENCE_UPDATES = 20
-VARIED = "turn_reward/groups_that_vary"
+VARIED, MEAN = "turn_reward/groups_that_vary", "turn_reward/mean"
 
 
 def schedule(tasks: Sequence[Task], tries: Mapping[str, int], recipe: Recipe) -> list[Task]:
@@ -126,7 +126,7 @@ class UpsGrpoTrainer(trl.GRPOTrainer):  # type: ignore[misc]
         everyone, size = gather_object(self._turn_rewards), self.num_generations
         groups = [advantages.turn_advantages(everyone[at : at + size]) for at in range(0, len(everyone), size)]
         self._metrics["train"][VARIED].append(statistics.fmean(any(map(any, group)) for group in groups))
-        self._metrics["train"]["turn_reward/mean"].append(statistics.fmean(map(advantages.additive_bonus, everyone)))
+        self._metrics["train"][MEAN].append(statistics.fmean(map(advantages.additive_bonus, everyone)))
         first = self.accelerator.process_index * len(inputs)
         # Rounding gives equal rewards a trace of advantage in TRL, which Adam would blow up into a whole step.
         totals = gather_object(self._totals)
@@ -162,8 +162,11 @@ class UpsGrpoTrainer(trl.GRPOTrainer):  # type: ignore[misc]
 
     def log(self, logs: dict[str, float], *arguments: Any) -> None:
         super().log(logs, *arguments)
-        rl, varied = self._recipe.rl, [entry[VARIED] for entry in self.state.log_history if VARIED in entry]
-        if rl.turn_reward != "none" and self.state.global_step >= min(rl.updates, PATIENCE_UPDATES) and not any(varied):
+        rl, step = self._recipe.rl, self.state.global_step
+        has_varied, has_paid = (any(entry.get(name) for entry in self.state.log_history) for name in (VARIED, MEAN))
+        # A few sound groups can agree by chance, so a short run fails only if its turn rewards were all zero.
+        is_judged = step >= PATIENCE_UPDATES or (step >= rl.updates and not has_paid)
+        if rl.turn_reward != "none" and is_judged and not has_varied:
             raise ModelError(
                 f"The turn rewards did not vary within any group in {self.state.global_step} updates. "
                 "Check the evidence's times, raise data.point_margin_seconds, or train with SFT for longer."
