@@ -125,16 +125,14 @@ class LlamaGenerator:
     CONTEXT_TOKENS, FULL_CONTEXT_TOKENS = 2560, 8192
 
     def __init__(self, path: Path, settings: ModelSettings) -> None:
-        self._context = self.CONTEXT_TOKENS
-        self.engine = LlamaEngine(path, settings, self._context)
+        self.engine = LlamaEngine(path, settings, self.CONTEXT_TOKENS)
         self.style: Style | None = None
         if files.GGUF_TURN_FORMAT in (metadata := self.engine.llama.metadata):
             self.style = files.checked_style(metadata[files.GGUF_TURN_FORMAT], metadata.get(files.GGUF_STYLE), path)
         if self.style == "full":
             # Only a loaded file tells its style, and the longer context would waste memory on every other.
             self.engine.llama.close()
-            self._context = self.FULL_CONTEXT_TOKENS
-            self.engine = LlamaEngine(path, settings, self._context)
+            self.engine = LlamaEngine(path, settings, self.FULL_CONTEXT_TOKENS)
         self._read: list[int] = []
         self.corrections = 0
         """How often a grammar has overruled the model's own choice of token."""
@@ -145,7 +143,7 @@ class LlamaGenerator:
 
     def generate(self, messages: Sequence[Message], max_tokens: int, grammar: str | None = None) -> str:
         prompt = self.engine.chat_tokens(messages)
-        if len(prompt) + max_tokens > self._context:
+        if len(prompt) + max_tokens > self.engine.llama.n_ctx():
             raise ContextFullError("The conversation is longer than the model's context. Lower ask.max_turns.")
         # What the last call read is kept, so an append-only conversation is read once.
         shared = next((at for at, pair in enumerate(zip(self._read, prompt, strict=False)) if pair[0] != pair[1]), None)

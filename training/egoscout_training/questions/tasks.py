@@ -13,8 +13,6 @@ from egoscout.media.timeline import json_records
 from egoscout.outputs import new_file
 from egoscout.store.library import FILE_NAME
 
-SHOWN_FAULTS = 20
-
 
 @dataclass(frozen=True)
 class Task:
