@@ -13,9 +13,8 @@ from egoscout.config import ModelSettings
 from egoscout.errors import InputError
 from egoscout.models import cache, engines, files
 from egoscout.models.files import Role
-from egoscout.models.graph_policy import GraphEngine, step_feed
 from egoscout.models.onnx import BATCH, MAX_TOKENS
-from egoscout_export import calibration, embedder_parity, encoders, onnx_graphs, policy_graph, probes, siglip
+from egoscout_export import calibration, embedder_parity, encoders, onnx_graphs, probes, siglip
 from egoscout_export.checking import Reference
 from egoscout_export.checkpoint import Checkpoint
 from egoscout_export.samples import Examples, Samples
@@ -62,7 +61,7 @@ def export_onnx(
         def check() -> dict[str, Any]:
             _write_manifest(stage, manifest)
             if precision != "int8":
-                axes = policy_graph.axes(manifest["context_tokens"]) if role == "policy" else _ENCODER_AXES
+                axes = _policy_axes(manifest["context_tokens"]) if role == "policy" else _ENCODER_AXES
                 probe = _feeds(role, stage, Examples().read()[0])
                 manifest["graphs"] = {name: record_for_tensorrt(stage / name, axes, probe[name][0]) for name in probe}
                 _write_manifest(stage, manifest)
@@ -73,6 +72,12 @@ def export_onnx(
         _write_manifest(stage, manifest | {"checks": figures})
         publish(stage, out)
     return {"role": role, "precision": precision} | figures
+
+
+def _policy_axes(context_tokens: int) -> dict[str, tuple[int, int, int]]:
+    from egoscout_export import policy_graph  # Only a policy needs llama.cpp, here and below.
+
+    return policy_graph.axes(context_tokens)
 
 
 def _write_manifest(folder: Path, manifest: Mapping[str, Any]) -> None:
@@ -87,6 +92,8 @@ def _write(checkpoint: Checkpoint, stage: Path, precision: str) -> dict[str, Any
         if precision == "int8":
             return encoders.convert(checkpoint.folder, stage, reranker=role == "reranker")
         return encoders.trace(checkpoint, stage, dtype, reranker=role == "reranker")
+    from egoscout_export import policy_graph
+
     layout = policy_graph.trace(checkpoint, stage, dtype)
     if precision == "int8":
         onnx_graphs.quantise(graph := stage / files.POLICY_GRAPH, graph, onnx_graphs.EVERY_LAYER)
@@ -125,6 +132,8 @@ def _calibrate(stage: Path, feeds: Feeds, check: Callable[[], dict[str, Any]]) -
 def _feeds(role: Role, folder: Path, samples: Samples) -> Feeds:
     """What the device would give each graph for these samples."""
     if role == "policy":
+        from egoscout.models.graph_policy import GraphEngine, step_feed
+
         engine = GraphEngine(folder, _ON_CPU)
         return {files.POLICY_GRAPH: [step_feed(engine.chat_tokens(each), 0) for each in samples.conversations]}
     model, texts = embedder_parity.open_export(role, folder, _ON_CPU), samples.texts
