@@ -69,6 +69,8 @@ def load_model(recipe: Recipe, trained: Path | None = None) -> Any:
     dtype = torch.bfloat16 if model.lora_rank and _has_bf16() else torch.float32
     # On a CPU the fused attention's backward pass takes twice as long as the plain one's.
     options: dict[str, Any] = {"dtype": dtype, "attn_implementation": "sdpa" if on_gpu else "eager"}
+    # Torch prefers cuDNN's attention on an H100 or B200. It plans anew for each length, so for each sampled token.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     if model.four_bit:
         options["device_map"] = {"": int(os.environ.get("LOCAL_RANK", 0))}
         options["quantization_config"] = transformers.BitsAndBytesConfig(
