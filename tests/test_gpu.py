@@ -1,92 +1,84 @@
-"""What only an NVIDIA GPU can run, on a tiny model.
+"""That scripts/test-gpu.sh still fits the product, and that its checks can fail. None of this needs a GPU."""
 
-Run as a program, this is `scout-train` on scripted tools.
-"""
-
-import json
-import statistics
+import os
 import subprocess
 import sys
+import time
 
-import numpy as np
 import pytest
-import torch
-from safetensors.torch import load_file
-from scripted import ScriptedModels
-from tiny import write_model
 
-from egoscout.models import cuda
-from egoscout_training import cli, environment
+pytest.importorskip("tomllib", reason="training needs Python 3.11")
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no NVIDIA GPU")
+import gpu_checks
+import gpu_packages
+import gpu_suite
+from conftest import ROOT
+from gpu_suite import FAILED, NOT_RUN, PASSED
+from mock_gpu import install_gpu
 
-SMALL = [
-    "model.style=compact", "model.context_tokens=4000", "model.turn_tokens=160", "model.quant=q8_0",
-    "data.train_households=1", "data.test_households=1", "data.days=2", "data.questions_per_library=40",
-    "data.trajectories=64", "sft.batch=8", "sft.micro_batch=8", "sft.learning_rate=3e-3",
-    "rl.updates=3", "rl.groups=2", "rl.group_size=4", "rl.micro_batch=4", "rl.candidates=2", "rl.max_turns=4",
-    "rl.learning_rate=1e-4", "rl.vllm=false", "rl.save_every=2",
-]  # fmt: skip
-
-
-def stage(name, run, *options, launcher=()):
-    subprocess.run([sys.executable, *launcher, __file__, name, "--out", run, *options], check=True)
+TOO_LITTLE_TRAINING = """
+import sys
+sys.modules.update(dict.fromkeys(sys.argv[2:]))
+import egoscout_export.onnx_export, egoscout_training.rl, gpu_checks, tiny_embedders
+gpu_checks.SFT_EPOCHS = 2
+gpu_checks.SMALL.append("data.trajectories=4")
+gpu_checks.main("sft", sys.argv[1], "cpu", "sft.verdict")
+"""
 
 
-def begin(recipe, run, base, *changes):
-    stage("data", run, "--recipe", recipe, *(f"--set={each}" for each in (*SMALL, f"model.base={base}", *changes)))
+def test_without_a_gpu_each_check_is_named_and_nothing_counts_as_success():
+    variables = os.environ | {"PYTHON": sys.executable, "CUDA_VISIBLE_DEVICES": ""}
+    done = subprocess.run([ROOT / "scripts" / "test-gpu.sh"], env=variables, capture_output=True, text=True)
+    assert done.returncode == 2, done.stderr
+    for title in gpu_suite.CHECKS.values():
+        [row] = [line for line in done.stdout.splitlines() if line.startswith(title)]
+        assert NOT_RUN in row and row.endswith("no GPU")
 
 
-def curve(folder, name):
-    return [step[name] for step in json.loads((folder / "log.json").read_text())["log_history"] if name in step]
+@pytest.mark.parametrize(("outcomes", "status"), [((PASSED, NOT_RUN), 0), ((PASSED, FAILED), 1)])
+def test_one_failure_fails_the_run(outcomes, status):
+    results = {name: (outcome, "") for name, outcome in zip(gpu_suite.CHECKS, outcomes, strict=False)}
+    assert gpu_suite.report(results, on_cpu=False) == status
 
 
-def assert_rl_moved(run, weights):
-    assert statistics.fmean(curve(run / "rl", "turn_reward/mean")) > 0
-    before, after = (load_file(run / name / "final" / weights) for name in ("sft", "rl"))
-    assert before.keys() == after.keys() and all(each.isfinite().all() for each in after.values())
-    assert not all(torch.equal(before[name], after[name]) for name in before)
-    assert (run / "2-rl.gguf").exists()
+@pytest.mark.parametrize(
+    ("program", "seconds", "reason"), [("", 60, "it said nothing"), ("import time; time.sleep(60)", 0, "out of time")]
+)
+def test_a_check_that_gives_no_verdict_fails(tmp_path, program, seconds, reason):
+    outcome = gpu_suite.run_process([sys.executable, "-c", program], None, tmp_path / "log", time.monotonic() + seconds)
+    assert outcome == (FAILED, reason)
 
 
-@pytest.fixture(scope="module")
-def base(tmp_path_factory):
-    return write_model(tmp_path_factory.mktemp("base"), "qwen2", hidden_size=128, intermediate_size=256)
+def test_training_runs_without_what_is_not_carried_and_fails_if_it_learns_too_little(tmp_path):
+    absent = [name.removesuffix("-python").replace("-", "_") for name in gpu_packages.UNUSED]
+    command = [sys.executable, "-c", TOO_LITTLE_TRAINING, tmp_path, *absent]
+    variables = gpu_suite.environment(tmp_path, [ROOT / "tests"], gpus=0)
+    outcome, reason = gpu_suite.run_process(command, variables, log := tmp_path / "sft.log", time.monotonic() + 600)
+    assert outcome == FAILED and "the loss went only from" in reason, log.read_text()
 
 
-def test_the_paper_recipe_trains_in_full_under_fsdp(base, tmp_path):
-    launcher = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=1"]
-    begin("paper", run := tmp_path / "run", base, "sft.epochs=25")
-    stage("sft", run)
-    losses = curve(run / "sft", "loss")
-    assert losses[-1] < losses[0] / 10
-    stage("rl", run, launcher=launcher)
-    assert_rl_moved(run, "model.safetensors")
+def test_only_what_is_missing_or_too_old_is_taken_from_the_carried_packages(tmp_path):
+    for name, needs in {"numpy": "", "pytest": "", "absent-one": "pytest>=900", "absent-two": "absent-three"}.items():
+        (folder := tmp_path / name / "any.dist-info").mkdir(parents=True)
+        (folder / "METADATA").write_text(f"Name: {name}\nVersion: 900\n" + f"Requires-Dist: {needs}\n" * bool(needs))
+    packages = gpu_packages.Packages(tmp_path)
+    assert packages.provide(gpu_packages.applying(["numpy>=1", "Absent_One", "torch>=900"])) == []
+    assert sorted(packages.taken) == ["absent-one", "pytest"]
+    assert [fault.split()[0] for fault in packages.unsuitable] == ["torch"]
+    assert packages.provide(gpu_packages.applying(["absent-two"])) == ["absent-three"]
 
 
-def test_the_home_gpu_recipe_trains_on_four_bit_weights(base, tmp_path):
-    pytest.importorskip("bitsandbytes")
-    # An adapter cannot teach random embeddings to write, so the base is first trained in full.
-    begin("laptop", first := tmp_path / "first", base, "sft.epochs=15", "model.lora_rank=0")
-    stage("sft", first)
-    begin("home-gpu", run := tmp_path / "run", first / "sft" / "final", "sft.epochs=10", "sft.learning_rate=1e-3")
-    stage("sft", run)
-    losses = curve(run / "sft", "loss")
-    assert sum(losses[-8:]) < sum(losses[:8])
-    stage("rl", run)
-    assert_rl_moved(run, "adapter_model.safetensors")
+def test_a_provider_that_leaves_the_work_to_the_cpu_fails(tmp_path, monkeypatch):
+    honest = gpu_checks.vectors_of
+    monkeypatch.setattr(gpu_checks, "vectors_of", lambda role, export, **_: honest(role, export, provider="cpu"))
+    with pytest.raises(gpu_checks.CheckError, match="multiplied on CPUExecutionProvider, not CUDA"):
+        gpu_checks.check_onnx(tmp_path, "cuda")
 
 
-def test_a_buffer_keeps_the_start_of_each_row():
-    pytest.importorskip("cuda.bindings")
-    whole, source, start = np.arange(24, dtype=np.float16).reshape(4, 6), cuda.Buffer(), cuda.Buffer()
-    source.upload(whole[:1])
-    source.upload(whole)
-    start.copy_rows(source, rows=4, pitch=12, width=4)
-    assert start.download((4, 2), np.float16).tolist() == whole[:, :2].tolist()
-    assert cuda.gpu_name() == "{} sm{}{}".format(torch.cuda.get_device_name(), *torch.cuda.get_device_capability())
-
-
-if __name__ == "__main__":
-    environment.Models = ScriptedModels
-    cli.main()
+def test_engines_and_buffers_pass_on_a_mock_gpu_and_other_vectors_do_not(tmp_path, monkeypatch):
+    install_gpu(monkeypatch)
+    assert "Orin" in gpu_checks.check_buffers(tmp_path, "cuda")
+    assert gpu_checks.check_tensorrt(tmp_path, "cuda").startswith("tensorrt 10")
+    [vectors], _ = gpu_checks.vectors_of("text", export := tmp_path / "tensorrt" / "text-fp16", provider="cpu")
+    with pytest.raises(gpu_checks.CheckError, match="correlation"):
+        gpu_checks.agreement("text", export, [vectors[::-1]])
