@@ -1,11 +1,14 @@
-"""Stands in for TensorRT and CUDA: GPU memory is the host's, and an engine is its graph on ONNX Runtime."""
+"""Stands in for accelerators: GPU memory is the host's, and a TensorRT engine is its graph on ONNX Runtime."""
 
 import ctypes
+import math
+from functools import partialmethod
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime
+from onnxruntime.capi import onnxruntime_inference_collection as runtime_layer
 
 TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(int64)": np.int64}
 
@@ -14,7 +17,7 @@ class Cuda:
     cudaMemcpyKind = SimpleNamespace(cudaMemcpyHostToDevice=1, cudaMemcpyDeviceToHost=2, cudaMemcpyDeviceToDevice=3)
 
     def __init__(self, name):
-        self.memory, self._name = {}, name
+        self.memory, self._name, self.fuse = {}, name, Fuse()
 
     def cudaGetDeviceProperties(self, device):
         return 0, SimpleNamespace(name=self._name.encode(), major=8, minor=7)
@@ -82,6 +85,8 @@ class Engine:
         return np.ndarray(shape, self.get_tensor_dtype(name), self._cuda.memory[self._addresses[name]])
 
     def execute_async_v3(self, stream):
+        if self._cuda.fuse.blows():
+            return False
         outputs = self._session.run(None, {name: self._view(name, self._shapes[name]) for name in self._inputs})
         for slot, output in zip(self._session.get_outputs(), outputs, strict=True):
             self._view(slot.name, output.shape)[...] = output
@@ -100,3 +105,88 @@ def install_gpu(monkeypatch, name="Orin", version="10.3.0"):
     monkeypatch.setattr("egoscout.models.engines.logger", lambda: None)
     monkeypatch.setattr("egoscout_export.tensorrt_engines.serialised", Path.read_bytes)
     return cuda
+
+
+class Fuse:
+    """An accelerator's health: it works for so many more uses, and then fails at each."""
+
+    def __init__(self, uses=math.inf):
+        self.uses, self.failures = uses, 0
+
+    def blows(self):
+        self.uses -= 1
+        self.failures += self.uses < 0
+        return self.uses < 0
+
+
+def install_provider(monkeypatch, provider, *, load="works"):
+    """Gives ONNX Runtime a provider that computes on the CPU until the returned fuse blows.
+
+    It sits under ONNX Runtime's Python layer, so the fallback that that layer has of its own is the real one.
+    """
+    fuse, cpu, native = Fuse(), "CPUExecutionProvider", runtime_layer.C.InferenceSession
+
+    class Session:
+        def __init__(self, *arguments):
+            self._real = native(*arguments)
+
+        def __getattr__(self, name):
+            return getattr(self._real, name)
+
+        def initialize_session(self, providers, _, *others):
+            if provider in providers and load == "raises":
+                raise RuntimeError("CUDA failure 100: no CUDA-capable device is detected\nat line 4")
+            self._providers = [cpu] if load == "skipped" else providers
+            self._real.initialize_session([cpu], [{}], *others)
+
+        def get_providers(self):
+            return self._providers
+
+        def _call(self, name, *arguments):
+            if provider in self._providers and fuse.blows():
+                raise runtime_layer.C.EPFail("CUBLAS failure 3: the resource allocation failed\nat line 7")
+            return getattr(self._real, name)(*arguments)
+
+        run, run_with_iobinding = partialmethod(_call, "run"), partialmethod(_call, "run_with_iobinding")
+
+    binding, bind = runtime_layer.C.SessionIOBinding, onnxruntime.IOBinding.bind_output
+    monkeypatch.setattr(runtime_layer.C, "InferenceSession", Session)
+    monkeypatch.setattr(runtime_layer.C, "SessionIOBinding", lambda session: binding(session._real))
+    monkeypatch.setattr(onnxruntime.IOBinding, "bind_output", lambda self, name, device="cpu": bind(self, name))
+    monkeypatch.setattr(runtime_layer.C, "register_tensorrt_plugins_as_custom_ops", lambda *_: None, raising=False)
+    for module in (onnxruntime, runtime_layer.C):
+        monkeypatch.setattr(module, "get_available_providers", lambda: [provider, cpu])
+    monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: print("Failed to load libcudnn.so.9"))
+    return fuse
+
+
+def install_llama_gpu(monkeypatch, part):
+    """Gives llama.cpp a GPU on which `part` fails once the returned fuse blows."""
+    import llama_cpp
+    from llama_cpp import mtmd_cpp as mtmd
+
+    fuse, on_gpu, real = Fuse(), set(), llama_cpp.Llama
+
+    def load(path, **options):
+        # Only these two options together keep llama.cpp off a GPU altogether.
+        is_offloaded = (options.get("split_mode"), options.get("main_gpu")) != (llama_cpp.LLAMA_SPLIT_MODE_NONE, -1)
+        if is_offloaded and part == "load" and fuse.blows():
+            raise ValueError("Failed to create llama_context")
+        model = real(path, **options)
+        (on_gpu.add if is_offloaded else on_gpu.discard)(model.ctx)
+        return model
+
+    def guard(module, name, is_on_gpu, failure):
+        call = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *given: failure if is_on_gpu(given) and fuse.blows() else call(*given))
+
+    monkeypatch.setattr(llama_cpp, "llama_supports_gpu_offload", lambda: True)
+    monkeypatch.setattr(llama_cpp, "Llama", load)
+    monkeypatch.setattr("egoscout.models.llama._has_amx", lambda: False)
+    if part == "decode":
+        guard(llama_cpp, "llama_decode", lambda given: given[0] in on_gpu, -3)
+    if part == "projector":
+        guard(mtmd, "mtmd_init_from_file", lambda given: given[2].use_gpu, None)
+    if part == "picture":
+        guard(mtmd, "mtmd_helper_eval_chunk_single", lambda given: given[1] in on_gpu, 1)
+    return fuse

@@ -31,22 +31,22 @@ class EngineGraph:
         (self._output,) = set(self._outputs) - set(map(files.present_for, self._pasts))
         self._types = {name: np.dtype(trt.nptype(engine.get_tensor_dtype(name))) for name in names}
         self._buffers = {name: cuda.Buffer() for name in names}
-        self._length = 0
+        self.length = 0
         # A stream made this way waits for the plain copies, and they for it.
         self._stream = cuda.call("cudaStreamCreate")
         weakref.finalize(self, cuda.runtime().cudaStreamDestroy, self._stream)
 
     def rewind(self, length: int) -> None:
-        if 0 < length < self._length:
+        if 0 < length < self.length:
             for name, (_, heads, _, size) in self._pasts.items():
                 token = size * self._types[name].itemsize
                 spare = self._buffers[files.present_for(name)]
-                spare.copy_rows(self._buffers[name], heads, self._length * token, length * token)
+                spare.copy_rows(self._buffers[name], heads, self.length * token, length * token)
             self._swap()
-        self._length = length
+        self.length = length
 
     def run(self, feed: Mapping[str, Any]) -> Any:
-        shapes = {name: (1, heads, self._length, size) for name, (_, heads, _, size) in self._pasts.items()}
+        shapes = {name: (1, heads, self.length, size) for name, (_, heads, _, size) in self._pasts.items()}
         for name in self._inputs:
             self._buffers[name].upload(np.ascontiguousarray(feed[name], self._types[name]))
             shapes[name] = feed[name].shape
@@ -61,7 +61,7 @@ class EngineGraph:
             raise ModelError("TensorRT could not run the engine. Free some GPU memory and try again.")
         cuda.call("cudaStreamSynchronize", self._stream)
         if self._pasts:
-            self._length = shapes[files.present_for(next(iter(self._pasts)))][2]
+            self.length = shapes[files.present_for(next(iter(self._pasts)))][2]
             self._swap()
         return self._buffers[self._output].download(shapes[self._output], self._types[self._output])
 

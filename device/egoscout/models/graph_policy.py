@@ -8,27 +8,16 @@ import io
 from collections.abc import Sequence
 from contextlib import redirect_stderr
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from egoscout.arrays import Floats
 from egoscout.config import ModelSettings
 from egoscout.models import files
-from egoscout.models.graphs import open_graph
+from egoscout.models.graphs import STEP_TOKENS, open_graph, step_feed
 from egoscout.models.llama import ChatEngine, ChatGenerator, log_softmax
 
-# The graph scores every token that it reads against the whole vocabulary, so a longer step costs memory.
-STEP_TOKENS = 256
-
-
-def step_feed(tokens: Sequence[int], position: int) -> dict[str, Any]:
-    end = position + len(tokens)
-    return {
-        "input_ids": np.array([tokens], np.int64),
-        "attention_mask": np.ones((1, end), np.int64),
-        "position_ids": np.arange(position, end, dtype=np.int64)[None],
-    }
+__all__ = ["STEP_TOKENS", "GraphEngine", "GraphGenerator", "step_feed"]
 
 
 class GraphEngine(ChatEngine):
@@ -36,7 +25,7 @@ class GraphEngine(ChatEngine):
         with redirect_stderr(io.StringIO()):  # llama.cpp warns that a file with no weights has no context.
             super().__init__(folder / files.VOCABULARY, vocab_only=True)
         self.context_tokens = files.read_manifest(folder)["context_tokens"]
-        self._graph = open_graph(folder / files.POLICY_GRAPH, settings)
+        self._graph = open_graph(folder / files.POLICY_GRAPH, settings, step_feed([0], 0))
 
     @property
     def runs_on(self) -> str:

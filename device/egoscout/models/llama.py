@@ -3,25 +3,67 @@
 import ctypes
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import llama_cpp
 import numpy as np
+from llama_cpp._logger import set_verbose
 from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
 from egoscout.arrays import Floats
 from egoscout.config import ModelSettings
 from egoscout.errors import ContextFullError, ModelError, first_line
 from egoscout.models import files
+from egoscout.models.fallback import CPU, Fallback, Model, Result
 from egoscout.models.grammar import Chooser
 from egoscout.models.interfaces import Message, Style
 
 BATCH_TOKENS = 512
 # Stands for a message while the chat template is rendered; private-use characters occur in no template.
 _SLOT = "\ue000{}\ue001"
+# With no layers on a GPU, llama.cpp would still start it and send it large batches.
+_NO_GPU = {"split_mode": llama_cpp.LLAMA_SPLIT_MODE_NONE, "main_gpu": -1}
+
+
+class _LlamaWithoutAmx(llama_cpp.Llama):  # type: ignore[misc]
+    """llama.cpp's AMX kernels stop with an illegal instruction. They run only on weights in an "extra buffer type".
+
+    `Llama` has no argument for that parameter, so it is changed as the defaults are stored.
+    """
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "model_params":
+            value.use_extra_bufts = False
+        super().__setattr__(name, value)
+
+
+def _start_llama() -> None:
+    """Finds llama.cpp's devices, quietly. Until then it can say nothing about them."""
+    set_verbose(False)
+    llama_cpp.llama_supports_gpu_offload()
+
+
+def _has_amx() -> bool:
+    _start_llama()
+    return b"AMX_INT8 = 1" in llama_cpp.llama_print_system_info()
+
+
+def _uses_gpu(settings: ModelSettings) -> bool:
+    _start_llama()
+    return settings.gpu_layers != 0 and bool(llama_cpp.llama_supports_gpu_offload())
+
+
+def open_llama(
+    path: Path, settings: ModelSettings, load: Callable[[ModelSettings], Model], trial: Callable[[Model], object]
+) -> Fallback[Model]:
+    """`load` is given settings that say where."""
+    places: dict[str, Callable[[], Model]] = {"the GPU": partial(load, settings)} if _uses_gpu(settings) else {}
+    places[CPU] = partial(load, settings.model_copy(update={"gpu_layers": 0}))
+    return Fallback(path, places, trial)
 
 
 class ChatEngine(ABC):
@@ -30,8 +72,10 @@ class ChatEngine(ABC):
     context_tokens: int
 
     def __init__(self, path: Path, **options: Any) -> None:
+        # Other builds keep the extra buffer types, which also hold weights that are repacked for speed.
+        loader = _LlamaWithoutAmx if _has_amx() else llama_cpp.Llama
         try:
-            self.llama = llama_cpp.Llama(str(path), verbose=False, **options)
+            self.llama = loader(str(path), verbose=False, **options)
         except ValueError as error:
             raise ModelError(f"Cannot load {path}: {first_line(error)}. Name a complete GGUF file.") from error
         if not (template := self.llama.metadata.get("tokenizer.chat_template")):
@@ -40,6 +84,8 @@ class ChatEngine(ABC):
         self._formatter = Jinja2ChatFormatter(
             template, eos_token=self._spelling(self.llama.token_eos()), bos_token=self._spelling(self.llama.token_bos())
         )
+        self.kept: list[int] = []
+        """The tokens that a generator has had it read."""
         self.style: Style | None = None
         if files.GGUF_TURN_FORMAT in (metadata := self.llama.metadata):
             self.style = files.checked_style(metadata[files.GGUF_TURN_FORMAT], metadata.get(files.GGUF_STYLE), path)
@@ -83,6 +129,7 @@ class LlamaEngine(ChatEngine):
     """A loaded model, with the low-level steps that the vision back end needs too."""
 
     def __init__(self, path: Path, settings: ModelSettings, context_tokens: int) -> None:
+        self.on_gpu = _uses_gpu(settings)
         super().__init__(
             path,
             n_ctx=context_tokens,
@@ -92,9 +139,9 @@ class LlamaEngine(ChatEngine):
             n_gpu_layers=settings.gpu_layers,
             # Mapped weights would stay resident beside the copy that llama.cpp repacks for the CPU.
             use_mmap=False,
+            **({} if self.on_gpu else _NO_GPU),
         )
         self.context_tokens = self.llama.n_ctx()
-        self.on_gpu = settings.gpu_layers != 0 and bool(llama_cpp.llama_supports_gpu_offload())
 
     @property
     def runs_on(self) -> str:
@@ -149,42 +196,60 @@ def slot(index: int) -> str:
 
 
 class ChatGenerator:
-    def __init__(self, engine: ChatEngine) -> None:
-        self.engine, self.style = engine, engine.style
-        self._read: list[int] = []
+    def __init__(self, engine: ChatEngine | Fallback[LlamaEngine]) -> None:
+        self._engine = engine
+        self.style = self.engine.style
         self.corrections = 0
         """How often a grammar has overruled the model's own choice of token."""
+
+    def _using(self, work: Callable[[ChatEngine], Result]) -> Result:
+        return self._engine.run(work) if isinstance(self._engine, Fallback) else work(self._engine)
+
+    @property
+    def engine(self) -> ChatEngine:
+        return self._using(lambda engine: engine)
+
+    @property
+    def _read(self) -> list[int]:
+        return self.engine.kept
 
     @property
     def runs_on(self) -> str:
         return self.engine.runs_on
 
     def generate(self, messages: Sequence[Message], max_tokens: int, grammar: str | None = None) -> str:
-        prompt = self.engine.chat_tokens(messages)
-        if len(prompt) + max_tokens > self.engine.context_tokens:
+        return self._using(lambda engine: self._write(engine, messages, max_tokens, grammar))
+
+    def _write(self, engine: ChatEngine, messages: Sequence[Message], max_tokens: int, grammar: str | None) -> str:
+        prompt, kept = engine.chat_tokens(messages), engine.kept
+        if len(prompt) + max_tokens > engine.context_tokens:
             raise ContextFullError("The conversation is longer than the model's context. Lower ask.max_turns.")
         # What the last call read is kept, so an append-only conversation is read once.
-        shared = next((at for at, pair in enumerate(zip(self._read, prompt, strict=False)) if pair[0] != pair[1]), None)
-        del self._read[min(len(prompt) - 1, len(self._read) if shared is None else shared) :]
-        unread, written = prompt[len(self._read) :], []
-        with closing(Chooser(self.engine.vocabulary, grammar)) as chooser:
+        shared = next((at for at, pair in enumerate(zip(kept, prompt, strict=False)) if pair[0] != pair[1]), None)
+        del kept[min(len(prompt) - 1, len(kept) if shared is None else shared) :]
+        unread, written = prompt[len(kept) :], []
+        with closing(Chooser(engine.vocabulary, grammar)) as chooser:
             for _ in range(max_tokens):
-                token = chooser.choose(self.engine.read(unread, len(self._read))[0])
-                self._read += unread
-                if self.engine.ends_turn(token):
+                token = chooser.choose(engine.read(unread, len(kept))[0])
+                kept += unread
+                if engine.ends_turn(token):
                     break
                 written += (unread := [token])
             self.corrections += chooser.corrections
-        return str(self.engine.llama.detokenize(written).decode(errors="replace"))
+        return str(engine.llama.detokenize(written).decode(errors="replace"))
 
 
 class LlamaGenerator(ChatGenerator):
     CONTEXT_TOKENS, FULL_CONTEXT_TOKENS = 2560, 8192
 
     def __init__(self, path: Path, settings: ModelSettings) -> None:
-        engine = LlamaEngine(path, settings, self.CONTEXT_TOKENS)
+        super().__init__(open_llama(path, settings, partial(self._load, path), lambda engine: engine.read([0], 0)))
+
+    @classmethod
+    def _load(cls, path: Path, settings: ModelSettings) -> LlamaEngine:
+        engine = LlamaEngine(path, settings, cls.CONTEXT_TOKENS)
         if engine.style == "full":
             # Only a loaded file tells its style, and the longer context would waste memory on every other.
             engine.llama.close()
-            engine = LlamaEngine(path, settings, self.FULL_CONTEXT_TOKENS)
-        super().__init__(engine)
+            engine = LlamaEngine(path, settings, cls.FULL_CONTEXT_TOKENS)
+        return engine

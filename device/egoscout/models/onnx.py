@@ -32,7 +32,8 @@ class SiglipEmbedder:
 
     @cached_property
     def _image_tower(self) -> Graph:
-        return open_graph(self._folder / files.IMAGE_TOWER, self._settings)
+        example = self.picture_feed(np.zeros((1, 1, 3), np.uint8))
+        return open_graph(self._folder / files.IMAGE_TOWER, self._settings, example)
 
     @cached_property
     def _text_tower(self) -> Graph:
@@ -73,11 +74,11 @@ class _Encoder:
         graph = path if path.is_file() else path / files.ENCODER
         if not (vocabulary := graph.with_name(files.TOKENIZER)).is_file():
             raise ModelError(f"No {files.TOKENIZER} lies beside {graph}. Put the model's tokenizer there.")
-        self._graph = open_graph(graph, settings)
         self._tokenizer = Tokenizer.from_file(str(vocabulary))
         self._tokenizer.enable_truncation(MAX_TOKENS)
         self._tokenizer.enable_padding()
         self._manifest = {} if path.is_file() else files.read_manifest(path)
+        self._graph = open_graph(graph, settings, self.feed(["Where are my keys?"]))
 
     @property
     def runs_on(self) -> str:

@@ -2,14 +2,17 @@
 
 import copy
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from faster_whisper import WhisperModel
 
 from egoscout.arrays import Floats
 from egoscout.config import ModelSettings
-from egoscout.errors import InputError, ModelError, first_line
+from egoscout.errors import InputError
+from egoscout.models.ctranslate import open_ctranslate
 from egoscout.models.interfaces import Utterance
 
 PAUSE_SECONDS = 2.0
@@ -19,15 +22,13 @@ LOOP_COMPRESSION = 2.4
 
 class WhisperTranscriber:
     def __init__(self, folder: Path, settings: ModelSettings, language: str = "") -> None:
-        device = "cpu" if settings.provider in ("cpu", "coreml") else "auto"
-        try:
-            self._model = WhisperModel(str(folder), device, compute_type="int8", cpu_threads=settings.thread_count)
-        except (RuntimeError, ValueError) as error:
-            raise ModelError(f"Cannot load {folder}: {first_line(error)}. Replace or delete it.") from error
+        load = partial(WhisperModel, str(folder), compute_type="int8", cpu_threads=settings.thread_count)
+        self._whisper = open_ctranslate(folder, settings, load, _hear_silence)
+        self._languages = self._whisper.model.supported_languages
         self._language = self._checked(language)
 
     def _checked(self, language: str) -> str | None:
-        if language and language.lower() not in self._model.supported_languages:
+        if language and language.lower() not in self._languages:
             raise InputError(f"The speech model has no language '{language}'. Set index.language to a code like 'en'.")
         return language.lower() or None
 
@@ -39,14 +40,18 @@ class WhisperTranscriber:
 
     @property
     def runs_on(self) -> str:
-        return f"CTranslate2, {self._model.model.device}, {self._model.model.compute_type}"
+        loaded = self._whisper.model.model
+        return f"CTranslate2, {loaded.device}, {loaded.compute_type}"
 
     def transcribe(self, samples: Floats) -> list[Utterance]:
+        return self._whisper.run(partial(self._transcribe, samples))
+
+    def _transcribe(self, samples: Floats, model: Any) -> list[Utterance]:
         # Without voice detection Whisper invents sentences; with it, only word times can be trusted.
-        segments, _ = self._model.transcribe(
+        segments, _ = model.transcribe(
             samples,
             language=self._language,
-            multilingual=self._language is None and len(self._model.supported_languages) > 1,
+            multilingual=self._language is None and len(self._languages) > 1,
             vad_filter=True,
             word_timestamps=True,
             condition_on_previous_text=False,
@@ -55,6 +60,11 @@ class WhisperTranscriber:
         )
         spoken = (segment for segment in segments if segment.compression_ratio < LOOP_COMPRESSION)
         return [utterance for segment in spoken for utterance in _split_at_pauses(segment.words)]
+
+
+def _hear_silence(model: Any) -> None:
+    segments, _ = model.transcribe(np.zeros(16000, np.float32), language="en", temperature=0.0, max_new_tokens=4)
+    list(segments)  # Nothing is computed until they are read.
 
 
 def _split_at_pauses(words: Sequence[Any]) -> Iterator[Utterance]:
