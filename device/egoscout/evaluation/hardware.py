@@ -1,12 +1,13 @@
 """Trying each model on drawn inputs whose right result is known, and timing it on this machine."""
 
-import io
 import shutil
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,14 @@ from egoscout.agent.asking import Method
 from egoscout.arrays import Picture
 from egoscout.config import Settings, is_endpoint
 from egoscout.errors import ScoutError
+from egoscout.media.audio import read_sound
 from egoscout.models.files import ROLES
 from egoscout.models.interfaces import Message
 from egoscout.models.roles import Models
 
 REPEATS = 3
 SPEAKER = "espeak-ng"
+SPOKEN_SECONDS = 3
 COLOURS = ("red", "blue", "green")
 QUESTION = "Where did I leave my keys?"
 PASSAGES = ("I left my keys in the bowl by the door.", *(f"The bus number {n} was late again." for n in range(15)))
@@ -59,10 +62,10 @@ def _reranker(model: Any, turn: int) -> bool:
 
 
 def _speech(model: Any, turn: int) -> bool:
-    from faster_whisper import decode_audio
-
-    spoken = subprocess.run([SPEAKER, "-s", "140", "--stdout", QUESTION], capture_output=True, check=False).stdout
-    return any("keys" in each.text.lower() for each in model.transcribe(decode_audio(io.BytesIO(spoken))))
+    with tempfile.TemporaryDirectory() as folder:
+        spoken = Path(folder) / "spoken.wav"
+        subprocess.run([SPEAKER, "-s", "140", "-w", spoken, QUESTION], capture_output=True, check=False)
+        return any("keys" in each.text.lower() for each in model.transcribe(read_sound(spoken, 0, SPOKEN_SECONDS)))
 
 
 def _vision(model: Any, turn: int) -> bool:

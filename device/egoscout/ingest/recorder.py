@@ -103,12 +103,8 @@ class Recorder:
     def _one_connection(self, is_over: Callable[[], bool]) -> Iterator[Path]:
         source = self.source
         self._check_room()
-        with av.open(
-            source.address,
-            format=source.format,
-            options=source.options,
-            timeout=SILENCE_SECONDS,
-            metadata_errors="replace",
+        with media.open_input(
+            source.address, format=source.format, options=source.options, timeout=SILENCE_SECONDS
         ) as container:
             yield from self._split(container, is_over)
 

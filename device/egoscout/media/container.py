@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 from av.audio.stream import AudioStream
@@ -16,15 +17,21 @@ from egoscout.errors import UnreadableFileError
 # A playlist or script under a video's name would make FFmpeg open other files or hosts.
 _FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,flv,mxf,dv,wav,w64,mp3,aac,flac,ogg,amr,aiff,caf"
 _ONLY_THIS_FILE = {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
+# Cameras write tags in any encoding. PyAV refuses those that are not UTF-8 until version 19, which drops this option.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
+
+
+def open_input(address: str, **options: Any) -> InputContainer:
+    """`av.open` for reading, alike in every version of PyAV."""
+    container: InputContainer = av.open(address, "r", **options, **_ANY_TAGS)
+    return container
 
 
 @contextmanager
 def open_media(path: Path, hardware: HWAccel | None = None) -> Iterator[InputContainer]:
     """FFmpeg's errors, on opening or in the body, become an UnreadableFileError."""
     try:
-        with av.open(
-            f"file:{path}", container_options=_ONLY_THIS_FILE, hwaccel=hardware, metadata_errors="replace"
-        ) as container:
+        with open_input(f"file:{path}", container_options=_ONLY_THIS_FILE, hwaccel=hardware) as container:
             yield container
     except (FileNotFoundError, PermissionError) as error:
         raise UnreadableFileError(f"it cannot be opened ({error.strerror}). Check the disk and permissions") from error

@@ -3,8 +3,10 @@
 import logging
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache, lru_cache, partial
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.video.stream import VideoStream
 
 from egoscout.arrays import Picture
-from egoscout.errors import UnreadableFileError
+from egoscout.errors import UnreadableFileError, first_line
 from egoscout.media import container as media
 from egoscout.media.pictures import tone_map
 
@@ -23,7 +25,23 @@ log = logging.getLogger(__name__)
 # How far into its interval a sample waits for a keyframe, which costs one decode instead of many.
 KEYFRAME_PATIENCE = 0.6
 _PROGRESSIVE = 1  # In FFmpeg's numbering of field orders.
+_FULL_RANGE = 2  # In its numbering of colour ranges.
+# PyAV's wheels have VideoToolbox on macOS and NVDEC on x86-64 Linux. VAAPI needs a PyAV built on the system's FFmpeg.
 _HARDWARE = ("videotoolbox", "cuda", "vaapi")
+# One grey H.264 keyframe of 256 by 144 pixels.
+_TRIAL_PACKET = bytes.fromhex(
+    "00000001674d400cd901013a1000000300100000030320f142a4800000000168ebc3cb20000000016588840abffef692ea58"
+    "e77925ecd2fc4fd5fe188de19e1a1a603d9657dbb2accc34800000cf827503000000016502888840abfffef692ea58e77925"
+    "ecd2fc4fd5fe188de19e1a1a603d9657dbb2accc34800000cf84dd"
+)
+# PyAV raises RuntimeError, or its subclass NotImplementedError, where no stream has a hardware decoder.
+_HARDWARE_ERRORS = (av.FFmpegError, UnreadableFileError, RuntimeError)
+
+_failed_on: dict[str, set[Path]] = {}
+"""The files that each kind of hardware has failed on. It may lack only their profile, so it still gets the others."""
+
+_Wanted = Callable[[float, bool], bool]
+"""Is asked about each packet in turn, given its offset and whether it is a keyframe."""
 
 
 @dataclass(frozen=True)
@@ -32,36 +50,75 @@ class Frame:
     picture: Picture
 
 
+@dataclass(frozen=True)
+class _Tags:
+    """How a frame's pixels are to be shown."""
+
+    rotation: int
+    transfer: int
+    colorspace: int
+    color_range: int
+
+    @classmethod
+    def of(cls, frame: av.VideoFrame, stream: VideoStream) -> "_Tags":
+        # Before PyAV 17, only the decoder tells the transfer function.
+        transfer = getattr(frame, "color_trc", stream.codec_context.color_trc)
+        return cls(frame.rotation, transfer, frame.colorspace, frame.color_range)
+
+
+@dataclass
+class _Flaws:
+    """What a decoder met on its way."""
+
+    errors: list[str] = field(default_factory=list)
+    lost_frames: int = 0
+
+
 @cache
 def hardware_present() -> list[str]:
-    """The kinds of decoding hardware that FFmpeg was built for and that open on this machine."""
+    """The kinds of decoding hardware that FFmpeg was built for and that decode a picture on this machine."""
     present = []
     for kind in (kind for kind in _HARDWARE if kind in hwdevices_available()):
         try:
-            if av.CodecContext.create("h264", "r", HWAccel(kind, allow_software_fallback=False)).is_hwaccel:
-                present.append(kind)
-        except (av.FFmpegError, RuntimeError, NotImplementedError) as error:
+            codec: Any = av.CodecContext.create("h264", "r", HWAccel(kind, allow_software_fallback=False))
+        except _HARDWARE_ERRORS as error:
             log.debug("No %s decoding: %s", kind, error)
+            continue
+        if not codec.is_hwaccel:
+            continue
+        try:
+            if not codec.decode(av.Packet(_TRIAL_PACKET)) + codec.decode(None):
+                raise RuntimeError("it gave no picture")
+            present.append(kind)
+        except _HARDWARE_ERRORS as error:
+            log.warning("Video is decoded without %s, which failed (%s). It goes on with the CPU.", kind, _why(error))
     return present
 
 
-@lru_cache(256)
 def hardware_decoder(path: Path) -> str | None:
-    """The first kind of hardware that really decodes this file."""
-    for kind in hardware_present():
-        try:
-            with media.open_media(path, HWAccel(kind, allow_software_fallback=False)) as container:
-                if (stream := media.video_stream(container)) and next(container.decode(stream), None):
-                    return kind if stream.codec_context.is_hwaccel else None
-        except (UnreadableFileError, RuntimeError, NotImplementedError) as error:
-            log.debug("No %s decoding for %s: %s", kind, path, error)
-    return None
+    """The first kind of hardware that has a decoder for this file, and has not failed on it."""
+    if not (kinds := [kind for kind in hardware_present() if path not in _failed_on.get(kind, ())]):
+        return None
+    with media.open_media(path) as container:
+        stream = media.video_stream(container)
+        configs: Any = stream.codec_context.codec.hardware_configs if stream else ()
+        offered = {config.device_type.name for config in configs}
+    return next((kind for kind in kinds if kind in offered), None)
+
+
+def _why(error: BaseException) -> str:
+    cause = error.__cause__ or error
+    return getattr(cause, "strerror", None) or first_line(cause)
 
 
 def sample_frames(
     path: Path, start: float, end: float, every: float, *, longest_side: int, hardware: bool = False
 ) -> Iterator[Frame]:
     """One frame from each interval of `every` seconds in [start, end): a keyframe if one comes early enough."""
+    return _decode(path, start, end, partial(_one_per_interval, start, end, every), longest_side, hardware)
+
+
+def _one_per_interval(start: float, end: float, every: float) -> _Wanted:
     taken, latest = -1, start
 
     def wanted(offset: float, is_keyframe: bool) -> bool:
@@ -76,11 +133,11 @@ def sample_frames(
             return True
         return False
 
-    return _decode(path, start, end, wanted, longest_side, hardware)
+    return wanted
 
 
 def every_frame(path: Path, start: float, end: float, *, longest_side: int) -> Iterator[Frame]:
-    return _decode(path, start, end, lambda *_: True, longest_side, False)
+    return _read(path, start, end, lambda *_: True, longest_side, _Flaws())
 
 
 def frames_at(path: Path, offsets: Iterable[float], *, longest_side: int, hardware: bool = False) -> list[Frame]:
@@ -96,7 +153,7 @@ def frames_at(path: Path, offsets: Iterable[float], *, longest_side: int, hardwa
             chosen.add(max((stamp for stamp in stamps if stamp <= offset + 1e-3), default=min(stamps)))
     if not chosen:
         return []
-    frames = _decode(path, min(chosen), max(chosen) + 1e-3, lambda at, _: at in chosen, longest_side, hardware)
+    frames = _decode(path, min(chosen), max(chosen) + 1e-3, lambda: lambda at, _: at in chosen, longest_side, hardware)
     return sorted(frames, key=lambda frame: frame.offset)
 
 
@@ -117,7 +174,9 @@ def _packets(container: Any, stream: VideoStream, origin: float, end: float) -> 
 def _whole_frames(packets: Iterable[Any], stream: VideoStream) -> Iterator[Any]:
     """AVCHD stores each field of an interlaced frame in a packet of its own, and neither decodes alone."""
     rate, first = stream.codec_context.framerate, None
-    is_interlaced = getattr(stream.codec_context, "field_order", 0) > _PROGRESSIVE
+    # Before PyAV 18 the field order is not told. In a transport stream, only a field lasts half a frame.
+    order = getattr(stream.codec_context, "field_order", None)
+    is_interlaced = stream.container.format.name == "mpegts" if order is None else order > _PROGRESSIVE
     for packet in packets:
         if first is not None:
             whole = av.Packet(bytes(first) + bytes(packet))
@@ -134,35 +193,81 @@ def _whole_frames(packets: Iterable[Any], stream: VideoStream) -> Iterator[Any]:
 
 
 def _decode(
-    path: Path, start: float, end: float, wanted: Callable[[float, bool], bool], longest_side: int, hardware: bool
+    path: Path, start: float, end: float, choosing: Callable[[], _Wanted], longest_side: int, hardware: bool
 ) -> Iterator[Frame]:
-    kind = hardware_decoder(path) if hardware else None
-    with media.open_media(path, HWAccel(kind) if kind else None) as container:
+    """Hardware gives all of the frames or none, so that the CPU can start again without losing or repeating one."""
+    if not (kind := hardware_decoder(path) if hardware else None):
+        yield from _read(path, start, end, choosing(), longest_side, _Flaws())
+        return
+    there, here = _Flaws(), _Flaws()
+    try:
+        frames = list(_read(path, start, end, choosing(), longest_side, there, kind))
+    except _HARDWARE_ERRORS as error:
+        there.errors.append(_why(error))
+    if there.errors or there.lost_frames:
+        frames = list(_read(path, start, end, choosing(), longest_side, here))
+        # Damage and failing hardware raise the same errors. Only damage troubles the CPU too.
+        if not here.errors and (there.errors or there.lost_frames > here.lost_frames):
+            if kind not in _failed_on:
+                reason = next(iter(there.errors), "it lost frames")
+                log.warning("%s failed on %s (%s). The CPU decodes each file that it fails on.", kind, path, reason)
+            _failed_on.setdefault(kind, set()).add(path)
+    yield from frames
+
+
+def _read(
+    path: Path, start: float, end: float, wanted: _Wanted, longest_side: int, flaws: _Flaws, kind: str | None = None
+) -> Iterator[Frame]:
+    with media.open_media(path, HWAccel(kind, allow_software_fallback=False) if kind else None) as container:
         if not (stream := media.video_stream(container)):
             return
         stream.thread_type = "AUTO"
         # Seeking goes by decoding time, which can pass a keyframe whose picture is shown only after `start`.
         media.seek(container, stream, start - 0.5)
-        decoder = _LazyDecoder(stream)
+        # Before PyAV 18, a frame that is copied back from the hardware keeps only its time.
+        files_tags = _first_tags(path, path.stat().st_mtime_ns) if kind else None
+        decoder = _LazyDecoder(stream, flaws)
+
+        def shown(at: float, frame: av.VideoFrame) -> Frame:
+            return Frame(max(at, 0.0), _picture(frame, files_tags or _Tags.of(frame, stream), longest_side))
+
         for offset, packet in _packets(container, stream, media.origin(container), end):
             keep = start - 1e-6 <= offset < end and not packet.is_discard and wanted(offset, packet.is_keyframe)
-            for at, frame in decoder.offer(packet, offset if keep else None):
-                yield Frame(max(at, 0.0), _picture(frame, longest_side))
-        for at, frame in decoder.finish():
-            yield Frame(max(at, 0.0), _picture(frame, longest_side))
+            yield from starmap(shown, decoder.offer(packet, offset if keep else None))
+        yield from starmap(shown, decoder.finish())
+        flaws.lost_frames = decoder.awaited
+
+
+@lru_cache(256)
+def _first_tags(path: Path, modified: int) -> _Tags | None:
+    """Those of the first frame that the CPU can decode. `modified` keeps a replaced file from getting its old ones."""
+    with media.open_media(path) as container:
+        if stream := media.video_stream(container):
+            for _, packet in _packets(container, stream, 0, math.inf):
+                with suppress(av.InvalidDataError):
+                    for frame in stream.codec_context.decode(packet):
+                        return _Tags.of(frame, stream)
+            for frame in stream.codec_context.decode(None):
+                return _Tags.of(frame, stream)
+    return None
 
 
 class _LazyDecoder:
     """Holds packets back until a wanted frame needs them, and drops those that none will."""
 
-    def __init__(self, stream: VideoStream) -> None:
-        self._codec = stream.codec_context
+    def __init__(self, stream: VideoStream, flaws: _Flaws) -> None:
+        self._codec, self._flaws = stream.codec_context, flaws
         self._group: list[Any] = []
         self._earlier: list[Any] = []
         self._fed = 0
         self._follows_on = False
         """Whether the decoder has had all of the earlier group."""
         self._wanted: dict[int, float] = {}
+
+    @property
+    def awaited(self) -> int:
+        """How many wanted frames have not come out."""
+        return len(self._wanted)
 
     def offer(self, packet: Any, offset: float | None) -> Iterator[tuple[float, av.VideoFrame]]:
         """`offset` is None for a packet whose own picture is not wanted."""
@@ -189,16 +294,24 @@ class _LazyDecoder:
     def _feed(self, packet: Any) -> Iterator[tuple[float, av.VideoFrame]]:
         try:
             frames = self._codec.decode(packet)
-        except av.InvalidDataError:
+        except av.InvalidDataError as error:
+            self._flaws.errors.append(_why(error))
             return  # A damaged packet costs its own frames, not the recording.
         for frame in frames:
+            if frame.is_corrupt:
+                self._flaws.errors.append("a picture was damaged")
             if frame.pts in self._wanted:
                 yield self._wanted.pop(frame.pts), frame
 
 
-def _picture(frame: av.VideoFrame, longest_side: int) -> Picture:
+def _picture(frame: av.VideoFrame, tags: _Tags, longest_side: int) -> Picture:
     scale = min(1.0, longest_side / max(frame.width, frame.height))
     width, height = max(1, round(frame.width * scale)), max(1, round(frame.height * scale))
-    pixels = frame.to_ndarray(width=width, height=height, format="rgb24", interpolation="AREA")
-    upright = np.rot90(pixels, round(frame.rotation / 90))
-    return tone_map(np.ascontiguousarray(upright, dtype=np.uint8), frame.color_trc)
+    frame.colorspace, frame.color_range = tags.colorspace, tags.color_range
+    # Before PyAV 17, full range is read only from the name of a pixel format, and hardware's formats do not say it.
+    full_range = _FULL_RANGE if tags.color_range == _FULL_RANGE else None
+    pixels = frame.to_ndarray(
+        width=width, height=height, format="rgb24", interpolation="AREA", src_color_range=full_range
+    )
+    upright = np.rot90(pixels, round(tags.rotation / 90))
+    return tone_map(np.ascontiguousarray(upright, dtype=np.uint8), tags.transfer)
