@@ -2,6 +2,7 @@
 
 import json
 import logging
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -85,6 +86,11 @@ def _build(role: Role, source: str, stage: Path, downloads: Path) -> dict[str, A
     if chosen := ready_made.pick(role, sorted(listing)):
         ready_made.install(role, origin, chosen, stage)
         return {"ready_made": source}
+    if not find_spec("torch"):
+        raise ModelError(
+            f"Converting {source} needs torch, which Intel Macs cannot have. Run 'scout-export bundle {role}' on "
+            "another machine, and 'scout-export install' here."
+        )
     folder = checkpoint_folder(origin, graph_will_do=role in ("text", "reranker"))
     log.info("Converting %s and checking it against the original.", source)
     return _convert(role, folder, stage, downloads)
