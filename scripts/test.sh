@@ -14,4 +14,5 @@ pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
 if [ $# -eq 0 ]; then
     scripts/setup-onnx.sh
     PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 .venv-onnx/bin/python -m pytest -p xdist.plugin --numprocesses 2 tests/test_policy_graphs.py
+    scripts/test-installs.sh
 fi

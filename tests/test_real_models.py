@@ -91,7 +91,7 @@ def test_the_grammar_binds_a_real_model(models):
 
 def test_the_sample_is_answered_and_an_absent_thing_declined(sample):
     answer = sample.ask(QUESTION)
-    assert answer.found
+    assert "blue bowl" in answer.reply
     assert answer.evidence[0].path.endswith("173000.mp4")
     assert answer.evidence[0].offset >= SCENE_SECONDS
     assert sample.ask("What colour was the apple?", choices=["Blue", "Red", "Black"]).choice == "B"

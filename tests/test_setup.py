@@ -1,8 +1,10 @@
-"""When scripts/setup.sh builds llama.cpp again. A stand-in for Python records what pip is asked to do."""
+"""What scripts/setup.sh installs and builds. A stand-in for Python records what pip is asked to do."""
 
 import os
 import shutil
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 from conftest import ROOT
@@ -10,7 +12,10 @@ from conftest import ROOT
 RECORDER = """#!/usr/bin/env bash
 case "$*" in
     "-m venv .venv") mkdir -p .venv/bin && cp "$0" .venv/bin/python ;;
-    *llama-cpp-python*) echo "$* | $CMAKE_ARGS" >> builds; [ ! -e broken ] ;;
+    *--only-binary*) [ -e published ] ;;
+    *"import llama_cpp"*) [ ! -e unloadable ] ;;
+    *--cache-dir*) echo "$* | $CMAKE_ARGS" >> builds; [ ! -e broken ] ;;
+    *--editable*) echo "${@: -1}" >> installs ;;
 esac
 """
 
@@ -23,10 +28,12 @@ def setup(tmp_path):
     (python := tmp_path / "python").write_text(RECORDER)
     python.chmod(0o700)
 
-    def run(**variables):
+    def run(*arguments, **variables):
         (builds := tmp_path / "builds").write_text("")
         own = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "PYTHON": str(python), "CXX": "true"}
-        subprocess.run(["scripts/setup.sh"], env=own | variables, check=True, capture_output=True, text=True)
+        subprocess.run(
+            ["scripts/setup.sh", *arguments], env=own | variables, check=True, capture_output=True, text=True
+        )
         return builds.read_text().splitlines()
 
     return run
@@ -74,3 +81,29 @@ def test_a_failed_build_is_named_and_tried_again(setup, tmp_path):
     assert "Building llama.cpp failed" in failure.value.stderr
     (tmp_path / "broken").unlink()
     assert len(setup()) == 1
+
+
+def test_a_ready_built_llama_cpp_spares_the_compiler_unless_it_does_not_suit(setup, tmp_path):
+    if not (flags := Path("/proc/cpuinfo")).exists() or "avx2" not in flags.read_text():
+        pytest.skip("the ready-built wheel for Linux needs AVX2")
+    (tmp_path / "published").touch()
+    assert setup(CXX="false") == []
+    assert len(setup(CMAKE_ARGS="-DGGML_VULKAN=on")) == 1
+    (tmp_path / "unloadable").touch()
+    assert len(setup(CMAKE_ARGS="")) == 1
+
+
+def test_a_minimal_setup_leaves_out_the_tools_until_they_are_asked_for(setup, tmp_path):
+    for arguments in (["--minimal"], ["--minimal"], [], ["--minimal"], []):
+        setup(*arguments)
+    assert (tmp_path / "installs").read_text().split() == [".", ".[dev]"]
+
+
+def test_the_time_left_follows_the_pace_of_this_machine():
+    def minutes_left(seconds_so_far):
+        script = f". {ROOT}/scripts/progress.sh; step models Converting."
+        own = os.environ | {"FIRST_RUN_BEGAN": str(int(time.time()) - seconds_so_far)}
+        said = subprocess.run(["bash", "-c", script], env=own, capture_output=True, text=True, check=True).stderr
+        return int(said.removeprefix("Converting. About ").removesuffix(" min left.\n"))
+
+    assert minutes_left(3000) == pytest.approx(10 * minutes_left(300), rel=0.25)

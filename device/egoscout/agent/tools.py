@@ -7,7 +7,7 @@ import numpy as np
 
 from egoscout.agent.arguments import BadCallError, Request
 from egoscout.agent.digest import LEVELS, Digest
-from egoscout.agent.findings import Finding
+from egoscout.agent.findings import FOUND_ODDS, Finding
 from egoscout.agent.footage import Footage
 from egoscout.agent.inquiry import Inquiry
 from egoscout.agent.lexicon import Lexicon
@@ -86,7 +86,9 @@ class Tools:
             # It takes the anchor's place: the anchor is what was asked about, and this is the answer.
             return span, [replace(found, support=anchor.support + 0.01, depth="watched")] if found else []
         read = self._reader.read(span, self._visible, closely=True)
-        found = _combined(read, self.seer.watch(span, 4 * self.alpha, request.text))
+        # The vision model is not fetched for the sake of an answer that the words already give.
+        words_will_do = read and read.support >= FOUND_ODDS and not self.searcher.models.is_ready("vision")
+        found = _combined(read, None if words_will_do else self.seer.watch(span, 4 * self.alpha, request.text))
         return span, [replace(found, depth="watched", region=span)] if found else []
 
     def frame_probe(self, request: Request) -> Result:

@@ -1,14 +1,20 @@
-"""A small, drawn day of footage, for trying the product with no recordings at hand."""
+"""A small, drawn and spoken day of footage, for trying the product with no recordings at hand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import av
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+
+from egoscout.media.audio import read_sound
 
 QUESTION = "Where did I leave my keys?"
 SCENE_SECONDS = 12
 _RATE, _WIDTH, _HEIGHT, _SWAY = 5, 640, 480, 20
+_PAUSE_SECONDS = 2
+_SOUND_RATE = 48000  # At 16 kHz, the AAC encoder in PyAV 19 can hang.
 
 
 def _apple(draw: ImageDraw.ImageDraw) -> None:
@@ -51,9 +57,23 @@ def _tree(draw: ImageDraw.ImageDraw) -> None:
         draw.ellipse((x, y, x + 150, y + 150), fill="#1f7a2c")
 
 
-_RECORDINGS: dict[str, tuple[Callable[[ImageDraw.ImageDraw], None], ...]] = {
-    "VID_20240304_080000.mp4": (_apple, _stop_sign),
-    "VID_20240304_173000.mp4": (_tree, _keys),
+@dataclass(frozen=True)
+class _Scene:
+    """`speech` names a file in sample_speech, spoken by Piper's synthetic en_US-ljspeech-medium voice."""
+
+    paint: Callable[[ImageDraw.ImageDraw], None]
+    speech: str | None = None
+
+
+_RECORDINGS = {
+    "VID_20240304_080000.mp4": (
+        _Scene(_apple, "apple.opus"),  # "Just an apple for breakfast. My dentist appointment is on Friday."
+        _Scene(_stop_sign),
+    ),
+    "VID_20240304_173000.mp4": (
+        _Scene(_tree),
+        _Scene(_keys, "keys.opus"),  # "Home at last. I am putting my keys in the blue bowl."
+    ),
 }
 
 
@@ -65,14 +85,32 @@ def build_sample(folder: Path) -> Path:
             continue
         partial = folder / f"{name}.partial"
         with av.open(str(partial), "w", format="mp4") as container:
-            stream = container.add_stream("mpeg4", _RATE, width=_WIDTH, height=_HEIGHT, bit_rate=600_000)
-            for paint in scenes:
-                canvas = Image.new("RGB", (_WIDTH + _SWAY, _HEIGHT))
-                paint(ImageDraw.Draw(canvas))
-                for index in range(SCENE_SECONDS * _RATE):
-                    left = abs(index % (2 * _SWAY) - _SWAY)
-                    view = canvas.crop((left, 0, left + _WIDTH, _HEIGHT))
-                    container.mux(stream.encode(av.VideoFrame.from_image(view)))  # type: ignore[no-untyped-call]
-            container.mux(stream.encode())
+            video = container.add_stream("mpeg4", _RATE, width=_WIDTH, height=_HEIGHT, bit_rate=600_000)
+            audio = container.add_stream("aac", _SOUND_RATE, layout="mono")
+            for scene in scenes:
+                for view in _views(scene):
+                    container.mux(video.encode(av.VideoFrame.from_ndarray(np.asarray(view), format="rgb24")))
+                container.mux(audio.encode(_sound(scene)))
+            container.mux(video.encode())
+            container.mux(audio.encode())
         partial.rename(folder / name)
     return folder
+
+
+def _views(scene: _Scene) -> Iterator[Image.Image]:
+    """The scene's frames, swaying as a worn camera does."""
+    canvas = Image.new("RGB", (_WIDTH + _SWAY, _HEIGHT))
+    scene.paint(ImageDraw.Draw(canvas))
+    for index in range(SCENE_SECONDS * _RATE):
+        left = abs(index % (2 * _SWAY) - _SWAY)
+        yield canvas.crop((left, 0, left + _WIDTH, _HEIGHT))
+
+
+def _sound(scene: _Scene) -> av.AudioFrame:
+    samples = np.zeros(SCENE_SECONDS * _SOUND_RATE, np.float32)
+    if scene.speech:
+        spoken = Path(__file__).with_name("sample_speech") / scene.speech
+        samples = read_sound(spoken, -_PAUSE_SECONDS, SCENE_SECONDS - _PAUSE_SECONDS, _SOUND_RATE)
+    frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
+    frame.sample_rate = _SOUND_RATE
+    return frame
