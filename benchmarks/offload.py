@@ -108,7 +108,8 @@ def calls(paths: tuple[Path, ...], library: Path, questions: Path, wanted: int) 
 class _Loaded(Models):
     def __init__(self, settings: Settings, loaded: Models) -> None:
         super().__init__(settings)
-        self.__dict__.update({role: getattr(loaded, role) for role in ("image", "text", "reranker", "vision", "signs")})
+        roles = ("image", "text", "reranker", "reader", "vision", "signs")
+        self.__dict__.update({role: getattr(loaded, role) for role in roles})
 
 
 @main.command()

@@ -11,7 +11,7 @@ scout="$root/.venv/bin/scout"
 folder=${1:-}
 if [ -z "$folder" ]; then
     step models "Fetching and converting the models that the first answer needs."
-    "$scout" models prepare image speech text reranker >/dev/null
+    "$scout" models prepare image speech text reranker reader >/dev/null
     folder="$root/.venv/spoken-sample"
     export SCOUT_LIBRARY="$folder-library"
     "$scout" sample "$folder" >/dev/null

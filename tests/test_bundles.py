@@ -8,8 +8,10 @@ import sys
 import pytest
 from scripted import write_timeline
 
+from egoscout.config import ModelSettings, Settings
 from egoscout.errors import ScoutError
 from egoscout.models import cache, files
+from egoscout.models.roles import Models
 from egoscout_export import bundles
 
 
@@ -33,6 +35,18 @@ def test_installed_models_are_ready_under_the_same_names(bundle, tmp_path):
     assert bundles.install_bundle(bundle, other) == places
 
 
+def test_a_bundle_without_a_reader_installs_and_the_reader_can_follow(bundle, tmp_path):
+    models = Models(settings := Settings(models=ModelSettings(cache=str(other := tmp_path / "other"))))
+    assert set(bundles.install_bundle(bundle, other)) == {"text", "policy"} and not models.is_ready("reader")
+    (reader := tmp_path / "cache" / "reader" / "google--flan-t5-base").mkdir(parents=True)
+    (reader / files.MANIFEST).write_text(json.dumps({"source": "google/flan-t5-base"}))
+    source = bundles.used_sources(settings)["reader"]
+    assert source == "google/flan-t5-base"
+    bundles.write_bundle({"reader": source}, tmp_path / "cache", tmp_path / "second")
+    bundles.install_bundle(tmp_path / "second", other)
+    assert models.is_ready("reader")
+
+
 @pytest.mark.parametrize(
     ("change", "said"),
     [
@@ -52,7 +66,7 @@ def test_a_damaged_bundle_installs_nothing(bundle, tmp_path, change, said):
 @pytest.mark.real
 def test_a_bundle_installs_and_answers_with_no_torch_and_no_hub(tmp_path):
     subprocess.run(
-        [sys.executable, "-m", "egoscout_export", "bundle", "text", "reranker", "--out", "bundle"], check=True
+        [sys.executable, "-m", "egoscout_export", "bundle", "text", "reranker", "reader", "--out", "bundle"], check=True
     )
     (absent := tmp_path / "absent").mkdir()
     for package in ("torch", "transformers", "peft", "huggingface_hub"):
@@ -64,7 +78,7 @@ def test_a_bundle_installs_and_answers_with_no_torch_and_no_hub(tmp_path):
             [sys.executable, "-m", *command], env=elsewhere, stdout=subprocess.PIPE, text=True, check=True
         ).stdout
 
-    assert run("egoscout_export", "install", "bundle") == "text: installed.\nreranker: installed.\n"
+    assert run("egoscout_export", "install", "bundle") == "text: installed.\nreranker: installed.\nreader: installed.\n"
     run(
         "egoscout",
         "index",

@@ -6,6 +6,7 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
+import ctranslate2
 import llama_cpp
 import numpy as np
 import onnx
@@ -15,16 +16,19 @@ import transformers
 from mock_gpu import Fuse, install_gpu, install_llama_gpu, install_provider
 from tiny import CHATML, SPREAD, TALK, write_model
 from tiny_embedders import SIZES, write_bert, write_siglip
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
 
 from egoscout.config import ModelSettings
 from egoscout.errors import ContextFullError, InputError, ModelError
 from egoscout.models import fallback, files
 from egoscout.models.fallback import CPU, Fallback
 from egoscout.models.graph_policy import GraphGenerator, step_feed
-from egoscout.models.interfaces import Message, Utterance
+from egoscout.models.interfaces import Message, Reply, Utterance
 from egoscout.models.llama import LlamaGenerator
 from egoscout.models.llama_vision import LlamaLooker
 from egoscout.models.onnx import CrossEncoder, SentenceEmbedder, SiglipEmbedder
+from egoscout.models.t5 import T5Reader
 from egoscout.models.whisper import WhisperTranscriber
 from egoscout_export import gguf_files, probes, tensorrt_engines
 from egoscout_export.checkpoint import Checkpoint
@@ -299,6 +303,37 @@ def test_speech_insists_on_a_named_cuda_only_where_it_has_one(whisper_gpu, tmp_p
         WhisperTranscriber(tmp_path, ModelSettings(provider="cuda")).transcribe(np.zeros(16000))
     monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 0)
     assert "cpu" in WhisperTranscriber(tmp_path, ModelSettings(provider="cuda")).runs_on and not caplog.records
+
+
+@pytest.fixture
+def reader_gpu(monkeypatch, tmp_path):
+    """A reader in `tmp_path` that says yes three times in four."""
+    fuse = Fuse()
+
+    class Translator:
+        def __init__(self, folder, device, **_):
+            self.device, self.compute_type = device, "int8"
+
+        def translate_batch(self, prompts, **_):
+            if self.device == "cuda" and fuse.blows():
+                raise RuntimeError("CUDA failed with error out of memory")
+            logits = ctranslate2.StorageView.from_array(np.log(np.float32([3, 1])))
+            return [SimpleNamespace(hypotheses=[["yes"]], scores=[-0.3], logits=[[logits]])]
+
+    Tokenizer(WordLevel({"yes": 0, "no": 1}, unk_token="no")).save(str(tmp_path / files.TOKENIZER))
+    monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 1)
+    monkeypatch.setattr("ctranslate2.Translator", Translator)
+    return fuse
+
+
+@pytest.mark.parametrize("good_uses", [0, 1, 2])
+def test_a_reader_that_fails_at_any_use(reader_gpu, tmp_path, caplog, good_uses):
+    reader_gpu.uses = good_uses
+    assert ("cuda" in (reader := T5Reader(tmp_path, AUTO)).runs_on) == bool(good_uses)
+    assert reader.replies("Is it on?", 1) == [Reply("yes", -0.3)]
+    assert np.allclose(np.exp(reader.weigh("Is it on?", ["yes", "no"])), [0.75, 0.25])
+    assert "cpu" in reader.runs_on and reader_gpu.failures == 1
+    assert_one_warning(caplog, "out of memory")
 
 
 @pytest.fixture(scope="module")

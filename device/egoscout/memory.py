@@ -11,16 +11,16 @@ from pathlib import Path
 
 import numpy as np
 
-from egoscout.agent.answer import Answer, Step
-from egoscout.agent.asking import Method, ask
-from egoscout.agent.days import Day, read_day
+from egoscout.agent.ask import Method, ask
 from egoscout.agent.followup import Earlier, follow_up
-from egoscout.agent.reference import read_reference
+from egoscout.agent.question.reference import read_reference
+from egoscout.agent.types import Answer, Step
 from egoscout.config import Settings, load_settings
 from egoscout.errors import InputError, ServerError, UnreadableFileError
 from egoscout.ingest.indexer import Indexer, IndexReport
 from egoscout.ingest.intake import take_in_unindexed
 from egoscout.ingest.runner import embed_text
+from egoscout.journal.days import Day, read_day
 from egoscout.keeping import answers, forgetting, showing
 from egoscout.keeping.answers import Exchange
 from egoscout.keeping.choosing import choose
@@ -222,7 +222,7 @@ class Memory:
             return showing.still_at(searcher, instant, recording_id, longest_side)
 
     def warm_up(self) -> None:
-        """Loads those of the models for searching that are prepared, so that no first step waits."""
+        """Loads those of the models for searching and reading that are prepared, so that no first question waits."""
         models = self.models
         if models.is_ready("text"):
             models.text.embed_texts(["keys"])
@@ -231,6 +231,8 @@ class Memory:
         if models.is_ready("image"):
             models.image.embed_texts(["keys"])
             models.image.embed_pictures([np.zeros((PHOTO_SIDE, PHOTO_SIDE, 3), np.uint8)])
+        if models.is_ready("reader"):
+            models.reader.weigh("The keys are here.\n\nAre the keys here?", ["yes"])
 
     def recordings(self, since: TimeLike | None = None, before: TimeLike | None = None) -> list[Recording]:
         """Everything in the library, or in a range of time, oldest first."""

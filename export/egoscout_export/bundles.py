@@ -20,7 +20,7 @@ _NAME = r"[\w@-][\w.@-]*"
 
 def used_sources(settings: Settings) -> dict[Role, str]:
     """The model of each role that these settings run on this machine."""
-    sources: dict[Role, str] = {role: getattr(settings.models, role) for role in ROLES}
+    sources: dict[Role, str] = {role: cache.resolved(role, getattr(settings.models, role)) for role in ROLES}
     if (policy := settings.ask.policy).lower() == "planner":
         del sources["policy"]
     elif policy.lower() != "model":

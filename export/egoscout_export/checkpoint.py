@@ -44,7 +44,7 @@ class Checkpoint:
         if "Generation" in kinds or "vision_config" in self.config:
             raise ModelError(
                 f"The architecture '{self.config.get('model_type')}' is not SigLIP, a BERT-like encoder or a language "
-                "model. For a speech or vision model, use 'scout-export prepare'."
+                "model. For a reader, or a speech or vision model, use 'scout-export prepare'."
             )
         return "reranker" if "SequenceClassification" in kinds else "text"
 

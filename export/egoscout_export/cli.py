@@ -45,9 +45,10 @@ def command() -> None:
 @click.option("--reason-on-stdout", is_flag=True, hidden=True, expose_value=False)
 def prepare_role(role: Role, model: str, out: Path) -> None:
     """Make MODEL, a folder or a Hub id, ready to serve in ROLE."""
+    from egoscout.models.cache import resolved
     from egoscout_export.prepare import prepare
 
-    prepare(role, model, out.absolute())
+    prepare(role, resolved(role, model), out.absolute())
 
 
 @command.command("gguf")

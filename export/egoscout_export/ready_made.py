@@ -21,7 +21,7 @@ TWINS = {
 
 def pick(role: Role, listing: list[str]) -> dict[str, str]:
     """Maps names in the prepared folder to a repository's files. Empty unless it has all that the role needs."""
-    if role == "speech" and files.WHISPER_WEIGHTS in listing:
+    if role == "speech" and files.CTRANSLATE_WEIGHTS in listing:
         return {name: name for name in listing if "/" not in name and name.endswith((".bin", ".json", ".txt"))}
     whole = [name for name in listing if name.endswith(".gguf") and "-of-" not in name]
     models = [name for name in whole if "mmproj" not in name.lower()]

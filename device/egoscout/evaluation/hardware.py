@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from egoscout.agent.asking import Method
+from egoscout.agent.ask import Method
 from egoscout.arrays import Picture
 from egoscout.config import Settings, is_endpoint
 from egoscout.errors import ScoutError
@@ -61,6 +61,13 @@ def _reranker(model: Any, turn: int) -> bool:
     return bool(model.relevance(QUESTION, PASSAGES[::-1]).argmax() == len(PASSAGES) - 1)
 
 
+def _reader(model: Any, turn: int) -> bool:
+    colour = COLOURS[turn % 3]
+    prompt = f"The van is white. The bowl is {colour}.\n\nWhat colour is the bowl?"
+    is_likeliest = np.argmax(model.weigh(prompt, COLOURS)) == turn % 3
+    return bool(is_likeliest) and colour in model.replies(prompt, 1)[0].text.lower()
+
+
 def _speech(model: Any, turn: int) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         spoken = Path(folder) / "spoken.wav"
@@ -90,6 +97,7 @@ TRIALS: dict[str, tuple[Callable[[Any, int], bool], str]] = {
     "image": (_image, "3 frames and a query"),
     "text": (_text, "16 lines"),
     "reranker": (_reranker, "16 passages"),
+    "reader": (_reader, "2 readings of a line"),
     "speech": (_speech, "a spoken sentence"),
     "vision": (_vision, "a look at a frame"),
     "signs": (_signs, "a frame"),

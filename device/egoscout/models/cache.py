@@ -16,8 +16,15 @@ from egoscout.models.files import Role
 
 log = logging.getLogger(__name__)
 
+# What `models.reader = 'auto'` stands for. The verifier's weights are fitted to it.
+SMALL_READER = "google/flan-t5-base"
 _WEIGHT_SUFFIXES = (".gguf", ".onnx", ".bin", ".safetensors")
 _SAMPLES = 16
+
+
+def resolved(role: Role, setting: str) -> str:
+    """The model that a role's setting names."""
+    return SMALL_READER if role == "reader" and setting.lower() == "auto" else setting
 
 
 def identity(source: str) -> str:
@@ -45,7 +52,7 @@ def folder_name(source: str) -> str:
 def location(role: Role, source: str, cache: Path) -> Path:
     path = Path(source).expanduser()
     if path.exists() and files.runs_as_it_is(role, path):
-        if path.is_file() and role in ("image", "speech"):
+        if path.is_file() and role in ("image", "speech", "reader"):
             raise ModelError(f"The {role} model is several files. Set models.{role} to their folder, not {path}.")
         return path
     if not path.exists() and (source.startswith(("/", ".", "~")) or path.suffix.lower() in _WEIGHT_SUFFIXES):

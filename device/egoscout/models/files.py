@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 from egoscout.errors import ModelError
 from egoscout.models.interfaces import TURN_FORMAT, Style
 
-Role = Literal["image", "text", "reranker", "speech", "vision", "policy"]
+Role = Literal["image", "text", "reranker", "reader", "speech", "vision", "policy"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
 MANIFEST = "manifest.json"
@@ -20,7 +20,7 @@ VOCABULARY = "vocabulary.bin"
 TOKENIZER = "tokenizer.json"
 LANGUAGE_MODEL = "model.gguf"
 PROJECTOR = "mmproj.gguf"
-WHISPER_WEIGHTS = "model.bin"
+CTRANSLATE_WEIGHTS = "model.bin"
 POLICY_CARD = "egoscout.json"
 """Lies beside a trained checkpoint and holds its `turn_format` and `style`, which an export carries along."""
 GGUF_TURN_FORMAT, GGUF_STYLE = "egoscout.turn_format", "egoscout.style"
@@ -40,7 +40,7 @@ def runs_as_it_is(role: Role, path: Path) -> bool:
     """Whether a local file or folder needs no preparing."""
     if path.is_file() or (path / MANIFEST).is_file():
         return True
-    return role == "speech" and (path / WHISPER_WEIGHTS).is_file()
+    return role in ("speech", "reader") and (path / CTRANSLATE_WEIGHTS).is_file()
 
 
 def present_for(name: str) -> str:

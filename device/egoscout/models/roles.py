@@ -7,10 +7,22 @@ from egoscout.config import Settings, is_endpoint
 from egoscout.errors import InputError
 from egoscout.models import cache, files
 from egoscout.models.files import Role
-from egoscout.models.interfaces import Generator, ImageEmbedder, Looker, Reranker, SignReader, TextEmbedder, Transcriber
+from egoscout.models.interfaces import (
+    Generator,
+    ImageEmbedder,
+    Looker,
+    Reader,
+    Reranker,
+    SignReader,
+    TextEmbedder,
+    Transcriber,
+)
 from egoscout.models.offload.home import HomeServer
 from egoscout.models.offload.routing import BacklogModels, QuestionModels
 from egoscout.models.policies import open_policy
+
+# These name what is in a frame about one time in five, so their words are never given as an answer.
+SMALL_VISION_MODELS = ("HuggingFaceTB/SmolVLM2-256M-Video-Instruct", "HuggingFaceTB/SmolVLM2-500M-Video-Instruct")
 
 
 class Models:
@@ -26,9 +38,16 @@ class Models:
 
     def source(self, role: Role) -> str:
         source = str(getattr(self._settings, role))
+        if role == "reader" and (is_endpoint(source) or source.lower().endswith("gguf")):
+            kind = "a URL" if is_endpoint(source) else "a GGUF model"
+            raise InputError(f"The reader cannot be {kind} yet. Set models.reader to 'auto', or to a T5's Hub id.")
         if is_endpoint(source) and role not in ("vision", "policy"):
             raise InputError(f"Only the vision and policy models can be URLs. Set models.{role} to a Hub id or path.")
-        return source
+        return cache.resolved(role, source)
+
+    @property
+    def has_small_vision(self) -> bool:
+        return self.identity("vision") in SMALL_VISION_MODELS
 
     def identity(self, role: Role) -> str:
         return cache.identity(self.source(role))
@@ -79,6 +98,12 @@ class Models:
         from egoscout.models.onnx import CrossEncoder
 
         return CrossEncoder(self.prepare("reranker"), self._settings)
+
+    @cached_property
+    def reader(self) -> Reader:
+        from egoscout.models.t5 import T5Reader
+
+        return T5Reader(self.prepare("reader"), self._settings)
 
     @cached_property
     def speech(self) -> Transcriber:
