@@ -4,6 +4,7 @@ import sys
 from datetime import datetime
 
 import pytest
+from answers import give_fixed_answers
 from scripted import write_timeline
 
 
@@ -25,6 +26,23 @@ def test_results_are_json_on_standard_output_and_steps_go_to_standard_error(scou
     assert len(json.loads(scout("search", "frog", "--limit", 2, "--json")[1])) == 2
     assert json.loads(scout("recordings", "--json")[1])[0].keys() >= {"path", "start", "end", "time_source", "state"}
     assert "2 indexed" in scout("status")[1]
+
+
+def test_each_outcome_heads_its_moments_in_its_own_way(scout, memory, day, monkeypatch):
+    give_fixed_answers(memory, day, monkeypatch)
+    for question, outcome, opening, heading, cited in (
+        ("When is the dentist?", "answered", "Friday (moved from Thursday).", "Evidence:", 2),
+        ("What did I see?", "answered", "Keys; an apple; a frog.", "Evidence:", 3),
+        ("What colour are my keys?", "shown", "This looks like", "Moments to look at:", 3),
+        ("Where is the violin?", "not_found", "I have no record", "Nearest moments, which do not answer it:", 2),
+        ("Remind me to call Ann.", "not_found", "I cannot do that", "Steps: answer", 0),
+    ):
+        asked = ("ask", question, "--library", memory.library.folder)
+        status, out, _ = scout(*asked)
+        text, second, *rest = out.splitlines()
+        assert (status, text.startswith(opening), second) == (0, True, heading)
+        assert sum(".mp4 at " in line for line in rest) == cited
+        assert json.loads(scout(*asked, "--json")[1])["outcome"] == outcome
 
 
 def test_a_failed_file_is_named_and_sets_the_status(scout, day):

@@ -3,6 +3,7 @@
 import base64
 
 import anyio
+from answers import give_fixed_answers
 from mcp import Client, StdioServerParameters
 from scripted import thing_in, write_timeline
 from served import SCRIPTED_SCOUT, environment
@@ -55,6 +56,27 @@ def test_the_four_tools_work_over_stdio_and_change_nothing(memory, day):
     anyio.run(use)
     assert progress[0] == "I search the index."
     assert (list(memory.library._db.conn.iterdump()), memory.answers()) == (before, [])
+
+
+def test_ask_gives_its_outcome_and_warns_against_answering_from_moments(memory, day, monkeypatch):
+    give_fixed_answers(memory, day, monkeypatch)
+
+    async def use():
+        async with Client(make_server(memory.reopened)) as client:
+            (tool,) = (each for each in (await client.list_tools()).tools if each.name == "ask")
+            for outcome in ("shown", "not_found"):
+                assert "Do not state an answer" in tool.description.partition(f"- {outcome}:")[2].partition("- ")[0]
+            for question, *expected in (
+                ("When is the dentist?", "answered", "Friday", True, 0.9, 2, 0),
+                ("What colour are my keys?", "shown", "", True, 0, 3, 0),
+                ("Where is the violin?", "not_found", "", False, 0, 0, 2),
+            ):
+                result = (await client.call_tool("ask", {"question": question})).structured_content
+                fields = [result[name] for name in ("outcome", "reply", "found", "confidence")]
+                assert [*fields, len(result["evidence"]), len(result["candidates"])] == expected
+                assert result["text"] and result["choice"] is None
+
+    anyio.run(use)
 
 
 def test_a_bad_call_is_an_error_that_says_how_to_mend_it(memory, day):

@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from answers import NOTE, SOURCE, STATE, give_fixed_answers
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from scripted import THINGS, Looker, write_timeline, write_video
@@ -54,6 +55,7 @@ def visit(browser, memory):
 
 
 def ask(page, question):
+    expect(page.locator(".composer .bar button")).to_be_enabled()
     page.locator(".composer .bar input").fill(question)
     page.keyboard.press("Enter")
     return page.locator(".exchange").last
@@ -108,6 +110,49 @@ def test_asking_by_keyboard_plays_the_proof_and_follows_up(visit, memory, day):
     button(page, "Delete the answer to: Where are my keys?").click()
     expect(page.locator(".exchange")).to_have_count(0)
     assert [each.question for each in memory.answers()] == ["Where is the violin?"]
+
+
+def test_an_answer_says_what_it_replaced_or_since_when_and_a_list_cites_each_item(visit, memory, day, monkeypatch):
+    give_fixed_answers(memory, day, monkeypatch)
+    page = visit()
+    card = ask(page, "When is the dentist?")
+    expect(card.locator(".answer-words > *")).to_have_text(
+        ["Friday (moved from Thursday)", SOURCE, "High confidence", NOTE]
+    )
+    expect(card.locator(".step .pill")).to_have_text("found a change")
+    card = ask(page, "Is the hob on?")
+    expect(card.locator(".answer-words > *")).to_have_text(["Yes", f"{STATE} {SOURCE}", "Medium confidence"])
+    expect(card.locator(".strip-names")).to_contain_text("2Later")
+    expect(card.locator(".step").last).to_contain_text(re.compile("Checked what came later.*Nothing later changes it"))
+    expect(card.locator(".step .pill, .lane .gave-up, .lane .watched")).to_have_count(0)
+    card = ask(page, "What did I see?")
+    expect(card.locator(".answer-words > *")).to_have_text(["Keys; an apple; a frog", "Low confidence"])
+    expect(card.locator(".cited .moment")).to_have_count(3)
+
+
+def test_a_shown_moment_is_as_large_as_a_proof_and_plays_but_claims_nothing(visit, memory, day, monkeypatch):
+    give_fixed_answers(memory, day, monkeypatch)
+    page = visit()
+    proof = ask(page, "Is the hob on?").locator(".answer > .moment").bounding_box()
+    card = ask(page, "What colour are my keys?")
+    expect(card.locator(".answer-words > *")).to_have_text([re.compile("cannot make out the answer"), SOURCE])
+    expect(card.locator(".cited .moment")).to_have_count(2)
+    best, other = (card.locator(which).first.bounding_box() for which in (".answer > .moment", ".cited .moment"))
+    assert (best["width"], best["height"]) == pytest.approx((proof["width"], proof["height"]), abs=1)
+    assert other["x"] > best["x"] + best["width"] and other["y"] < best["y"] + best["height"]
+    expect(page.locator(".history li").first).to_contain_text("moment only")
+    card.locator(".answer > .moment").click()
+    assert first_picture_played(page)[1] == "keys"
+
+
+def test_no_record_marks_its_nearest_moments_and_a_request_is_told_so(visit, memory, day, monkeypatch):
+    give_fixed_answers(memory, day, monkeypatch)
+    page = visit()
+    card = ask(page, "Where is the violin?")
+    expect(card.locator(".answer-words > *")).to_have_text(["I have no record of that.", NOTE])
+    expect(card.locator("h3")).to_have_text("Nearest moments, which do not answer it")
+    expect(card.locator(".moment")).to_have_count(2)
+    expect(ask(page, "Remind me to call Ann.").locator(".result")).to_have_text(re.compile("^I cannot do that[^.]*.$"))
 
 
 def test_a_step_shows_before_the_answer_and_cancel_stops_it(visit, memory, day, monkeypatch):

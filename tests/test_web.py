@@ -13,11 +13,14 @@ from contextlib import contextmanager, suppress
 import av
 import httpx
 import pytest
-from scripted import Looker, thing_in, write_timeline, write_tone, write_video
+from answers import SOURCE, STATE, give_fixed_answers
+from scripted import Looker, Reader, ScriptedModels, thing_in, write_timeline, write_tone, write_video
 from served import KEY, SCRIPTED_SCOUT, client, environment, served
 
+from egoscout import Answer
 from egoscout.web import app, questions
 from egoscout.web.address import Address, listen
+from egoscout.web.headlines import headline_and_detail
 
 
 @pytest.fixture
@@ -140,6 +143,69 @@ def test_a_preview_erases_nothing(api, memory, morning):
     assert ([loss["whole"] for loss in preview["losses"]], len(memory.recordings())) == ([True], 2)
     api.post("/api/forget", json={"since": preview["since"], "before": preview["before"], "erase": True})
     assert len(memory.recordings()) == 1
+
+
+def test_an_answer_is_sent_with_its_outcome_and_in_two_parts(api, memory, day, monkeypatch):
+    give_fixed_answers(memory, day, monkeypatch)
+    for question, outcome, headline, detail in (
+        ("When is the dentist?", "answered", "Friday (moved from Thursday)", SOURCE),
+        ("Is the hob on?", "answered", "Yes", f"{STATE} {SOURCE}"),
+        ("What did I see?", "answered", "Keys; an apple; a frog", ""),
+        ("What colour are my keys?", "shown", "This looks like the moment, but I cannot make out the answer.", SOURCE),
+        ("Where is the violin?", "not_found", "I have no record of that.", ""),
+    ):
+        sent = api.post("/api/ask", json={"question": question}).json()["exchange"]
+        assert (sent["outcome"], sent["headline"], sent["detail"]) == (outcome, headline, detail)
+        assert api.get("/api/answers").json()[0]["outcome"] == outcome
+
+
+@pytest.mark.parametrize(
+    ("reply", "text", "parts"),
+    [
+        ("Dr. Li (C++)", 'Dr. Li (C++). "Ask (her)."', ("Dr. Li (C++)", '"Ask (her)."')),
+        ("2", "2 (instead of 3 (as said)). Proof (a). B.", ("2 (instead of 3 (as said))", "Proof (a). B.")),
+        ("in the bowl", "B: in the bowl. Proof. Confidence: low.", ("In the bowl", "B: in the bowl. Proof.")),
+    ],
+)
+def test_no_word_of_an_answer_is_lost_in_parting_it(reply, text, parts):
+    assert headline_and_detail(Answer(text=text, found=True, choice=None, evidence=[], steps=[], reply=reply)) == parts
+
+
+def test_answers_saved_before_there_were_outcomes_open_whole(api, memory):
+    at = "2024-03-04T08:01:05+00:00"
+    moment = {"start": at, "end": at, "text": "keys", "score": 0.5, "path": "/day/a.mp4", "offset": 65.0}
+    moment |= {"time_source": "name", "at": at, "recording_id": 1, "kind": "video"}
+    step = {"turn": 1, "thought": "I search.", "tool": "rag", "arguments": {"keywords": "keys"}, "observation": ""}
+    step |= {"move": "search", "reason": None, "start": None, "end": at, "looks": 0, "embedded_frames": 0}
+    step |= {"seconds": 0.1, "ran_on": "device"}
+    common = {"choice": None, "steps": [step], "notes": [], "looks": 1, "embedded_frames": 2, "looked_at": [65.0]}
+    found = {"text": "In the bowl. That is in a.mp4 at 1:05. Confidence: high.", "found": True, "evidence": [moment]}
+    found |= {"confidence": 0.9, "reply": "in the bowl", "candidates": []} | common
+    absent = {"text": "I found nothing that answers this.", "found": False, "evidence": [], "confidence": 0.0}
+    absent |= {"reply": "", "candidates": [moment]} | common
+    asked = {"asked": at, "question": "Keys?", "understood": "Keys?", "at": None, "traces": []}
+    saved = [
+        asked | {"id": "a", "follows": None, "answer": found},
+        asked | {"id": "b", "follows": "a", "answer": absent},
+    ]
+    (memory.library.folder / "answers.json").write_text(json.dumps(saved))
+
+    opened = api.get("/api/answers/a").json()
+    assert [(each["outcome"], each["headline"]) for each in opened] == [
+        ("answered", "In the bowl"),
+        ("not_found", "I found nothing that answers this."),
+    ]
+    for each, answer in zip(opened, (found, absent), strict=True):
+        assert {name: each[name] for name in answer} == answer | {"steps": [step | {"leads": []}]}
+
+
+def test_the_reader_is_loaded_at_the_start_and_named_if_it_is_not_prepared(memory, monkeypatch):
+    was_used = threading.Event()
+    monkeypatch.setattr(Reader, "weigh", lambda *_: was_used.set())
+    with served(memory) as address, client(address.link) as api:
+        assert was_used.wait(30)
+        monkeypatch.setattr(ScriptedModels, "is_ready", lambda _, role: role != "reader")
+        assert api.get("/api/outline").json()["unprepared"] == ["reader"]
 
 
 def test_steps_stream_and_leaving_cancels(api, memory, morning, monkeypatch):

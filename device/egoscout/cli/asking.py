@@ -9,7 +9,13 @@ from egoscout.cli.common import Command, current_settings, json_option, open_mem
 from egoscout.cli.output import clipped, say, say_json, say_moment
 
 if TYPE_CHECKING:
-    from egoscout.agent.answer import Answer, Step
+    from egoscout import Answer, Step
+
+_HEADINGS = {
+    "answered": "Evidence:",
+    "shown": "Moments to look at:",
+    "not_found": "Nearest moments, which do not answer it:",
+}
 
 
 def method_options(command: Command) -> Command:
@@ -91,7 +97,7 @@ def _say_step(step: "Step", *, with_place: bool = False) -> None:
 def _say_answer(answer: "Answer", *, with_frames: bool) -> None:
     say(answer.text)
     if moments := answer.evidence or answer.candidates:
-        say("Evidence:" if answer.found else "Nearest moments:")
+        say(_HEADINGS[answer.outcome])
     for moment in moments:
         say_moment(moment, "  ")
     say("Steps: " + " > ".join(step.tool + " (server)" * (step.ran_on == "server") for step in answer.steps))

@@ -2,12 +2,11 @@
 
 from datetime import date, datetime
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from egoscout.agent.answer import Answer
-from egoscout.agent.days import Day
-from egoscout.search.moment import Moment
+from egoscout import Answer, Memory, Moment
 from egoscout.time import is_uncertain
 
 MAX_TEXT_CHARACTERS = 700
@@ -38,19 +37,21 @@ class Found(BaseModel):
 
 
 class Answered(BaseModel):
+    outcome: Literal["answered", "shown", "not_found"] = Field(description="Only 'answered' holds an answer.")
     text: str
-    found: bool
-    choice: str | None
-    confidence: float
+    reply: str = Field(description="The answer alone. Empty unless it is answered.")
+    found: bool = Field(description="Whether there is evidence, which 'shown' has too.")
+    choice: str | None = Field(description="A guess, unless it is answered.")
+    confidence: float = Field(description="The chance that the reply is right, and 0 where there is none.")
     evidence: list[FoundMoment]
-    candidates: list[FoundMoment] = Field(description="The nearest moments, where nothing was found.")
+    candidates: list[FoundMoment] = Field(description="For 'not_found', the nearest moments. They prove nothing.")
 
     @classmethod
     def of(cls, answer: Answer) -> "Answered":
         evidence, candidates = (list(map(FoundMoment.of, each)) for each in (answer.evidence, answer.candidates))
         return cls(
-            text=answer.text, found=answer.found, choice=answer.choice, confidence=answer.confidence,
-            evidence=evidence, candidates=candidates,
+            outcome=answer.outcome, text=answer.text, reply=answer.reply, found=answer.found, choice=answer.choice,
+            confidence=answer.confidence, evidence=evidence, candidates=candidates,
         )  # fmt: skip
 
 
@@ -75,7 +76,9 @@ class DaySummary(BaseModel):
     nearest_recorded_days: list[date] = Field(description="Given where this day has no recording.")
 
     @classmethod
-    def of(cls, day: Day, recorded_days: list[date]) -> "DaySummary":
+    def read(cls, memory: Memory, when: str) -> "DaySummary":
+        day = memory.day(when)
+        recorded_days = [] if day.chapters else [*map(date.fromisoformat, memory.status().hours_by_day)]
         periods = [
             Period(
                 start=each.start, end=each.end, speakers=each.speakers,

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import date
 from importlib.metadata import version
 from typing import Annotated
 
@@ -13,7 +12,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from egoscout.agent.answer import Step
+from egoscout import Step
 from egoscout.errors import InputError, ScoutError
 from egoscout.keeping import showing
 from egoscout.mcp.results import Answered, DaySummary, Found, FoundMoment
@@ -60,7 +59,13 @@ def make_server(open_memory: Callable[[], Memory]) -> MCPServer[None]:
 
     @tool
     def ask(question: str, context: Context, at: Time = None, choices: list[str] | None = None) -> Answered:
-        """Answer a question in English, with the moments that prove it, or say that nothing was found.
+        """Answer a question in English from the recordings. Read `outcome` first:
+
+        - answered: `text` has the reply, and `evidence` the moments that prove it.
+        - shown: `evidence` looks like the moment, but the answer could not be made out. Do not state an answer from
+          this result. Give the user the moment, or look at it with frame and say that what you see is your own reading.
+        - not_found: there is no record, which does not mean No. Do not state an answer from `candidates`, which are
+          only the nearest moments.
 
         It looks at the footage, which takes some seconds. Nothing after `at`, by default now, is visible.
         """
@@ -80,10 +85,7 @@ def make_server(open_memory: Callable[[], Memory]) -> MCPServer[None]:
     ) -> DaySummary:
         """Say what was recorded on one day, hour by hour, and where its gaps are."""
         with opened() as memory:
-            found = memory.day(day)
-            return DaySummary.of(
-                found, [] if found.chapters else [*map(date.fromisoformat, memory.status().hours_by_day)]
-            )
+            return DaySummary.read(memory, day)
 
     @tool
     def frame(at: Time = None, recording_id: int | None = None, offset: float | None = None) -> Image:

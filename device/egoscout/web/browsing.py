@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from egoscout.agent.days import GAP_SECONDS
+from egoscout.journal.days import GAP_SECONDS
 from egoscout.keeping.showing import NothingToShowError
 from egoscout.memory import Memory
 from egoscout.search.coverage import parts_by_day, recorded_seconds
@@ -82,7 +82,13 @@ def answers(memory: Memory) -> list[dict[str, Any]]:
     saved = memory.answers()
     kept = {each.id for each in saved}
     return [
-        {"id": each.id, "question": each.understood, "asked": each.asked, "found": each.answer.found}
+        {
+            "id": each.id,
+            "question": each.understood,
+            "asked": each.asked,
+            "found": each.answer.found,
+            "outcome": each.answer.outcome,
+        }
         for each in reversed(saved)
         if each.follows not in kept
     ]

@@ -7,7 +7,7 @@ from egoscout.models.files import Role
 from egoscout.models.offload import ServerState, server_state
 from egoscout.time import Span, to_time
 
-_ASKING_ROLES: tuple[Role, ...] = ("image", "text", "reranker", "vision")
+_ASKING_ROLES: tuple[Role, ...] = ("image", "text", "reranker", "reader", "vision")
 
 
 def outline(memory: Memory) -> dict[str, Any]:

@@ -14,12 +14,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from egoscout.agent.answer import Step
+from egoscout import Step
 from egoscout.errors import ScoutError, first_line
 from egoscout.keeping.answers import Exchange
 from egoscout.keeping.serialising import as_json
 from egoscout.memory import Memory
 from egoscout.web.endpoints import OpenMemory, checked, read_fields
+from egoscout.web.headlines import headline_and_detail
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +46,8 @@ def shown_step(step: Step, zone: tzinfo) -> dict[str, Any]:
 
 def shown_exchange(exchange: Exchange, zone: tzinfo) -> dict[str, Any]:
     steps = [shown_step(step, zone) for step in exchange.answer.steps]
-    fields = vars(exchange) | vars(exchange.answer) | {"steps": steps}
+    headline, detail = headline_and_detail(exchange.answer)
+    fields = vars(exchange) | vars(exchange.answer) | {"steps": steps, "headline": headline, "detail": detail}
     return {name: value for name, value in fields.items() if name not in ("answer", "traces")}
 
 

@@ -2,14 +2,11 @@
 
 import { coverage } from "./coverage.js";
 import { el, fill } from "./dom.js";
-import { count, fileName, sentence, stamp } from "./format.js";
-import { icon } from "./icons.js";
-import { momentCard, momentGrid } from "./moment.js";
+import { count, stamp } from "./format.js";
+import { outcome } from "./outcome.js";
 import { calls, stepItems } from "./steps.js";
 import { strip } from "./strip.js";
-import { busy, button, notice, showError } from "./widgets.js";
-
-const EVIDENCE_SIDE = 800;
+import { busy, button, showError } from "./widgets.js";
 
 export function exchangeCard(question, onCancel) {
   const steps = [];
@@ -47,7 +44,7 @@ export function exchangeCard(question, onCancel) {
       exchange.understood !== exchange.question && `Read as: ${exchange.understood}`,
       exchange.at && `Asked as of ${stamp(exchange.at)}.`,
     ].filter(Boolean).join(" ");
-    fill(result, exchange.found ? found(exchange) : notFound(exchange));
+    fill(result, outcome(exchange));
     details.open = false;
     draw(exchange.evidence);
   }
@@ -58,42 +55,4 @@ export function exchangeCard(question, onCancel) {
   }
 
   return { element, addStep, finish, fail };
-}
-
-function notes(exchange) {
-  return exchange.notes.map((note) => notice("caution", note));
-}
-
-function confidence({ confidence: chance }) {
-  const [word, tone] = chance >= 0.8 ? ["High", "good"] : chance >= 0.5 ? ["Medium", "good"] : ["Low", "caution"];
-  const title = "That this is the moment you mean. The wording may still be wrong, so look at it.";
-  return el(`span.pill.${tone}`, { title }, icon("check"), `${word} confidence`);
-}
-
-function found(exchange) {
-  const [best, ...others] = exchange.evidence;
-  const reply = el("p.reply", { dir: "auto" }, sentence(exchange.reply));
-  // A count or an account cites many moments, and none of them is the best.
-  if (!exchange.text.includes(fileName(best.path))) {
-    reply.classList.add("long");
-    return [confidence(exchange), reply, notes(exchange), el("h3", {}, "Evidence"), momentGrid(exchange.evidence)];
-  }
-  return [
-    el("div.answer", {},
-      momentCard(best, EVIDENCE_SIDE),
-      el("div.answer-words", {},
-        confidence(exchange), reply,
-        el("p.muted", {}, stamp(best.at), el("br"), el("span.file", { title: best.path }, fileName(best.path))),
-        notes(exchange))),
-    others.length > 0 && [el("h3", {}, "More evidence"), momentGrid(others)],
-  ];
-}
-
-function notFound(exchange) {
-  return [
-    el("span.pill", {}, "Not found"),
-    el("p.reply", {}, "I found nothing that answers this."),
-    notes(exchange),
-    exchange.candidates.length > 0 && [el("h3", {}, "Nearest moments"), momentGrid(exchange.candidates)],
-  ];
 }

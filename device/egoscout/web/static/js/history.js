@@ -5,6 +5,8 @@ import { el, fill } from "./dom.js";
 import { briefDay, clock } from "./format.js";
 import { button, iconButton, openDialog, showError } from "./widgets.js";
 
+const REMARKS = { shown: " · moment only", not_found: " · no answer" };
+
 export function historyPanel(onDelete) {
   const list = el("div");
   const title = el("h2", { id: "earlier", tabindex: "-1" }, "Earlier answers");
@@ -36,7 +38,7 @@ export function historyPanel(onDelete) {
     return el("li", {},
       el("a", { href: `#/ask/${answer.id}`, "aria-current": answer.id === openId && "true" },
         el("span.history-question", { dir: "auto" }, answer.question),
-        el("span.muted", {}, `${briefDay(answer.asked)}, ${clock(answer.asked)}`, !answer.found && " · not found")),
+        el("span.muted", {}, `${briefDay(answer.asked)}, ${clock(answer.asked)}`, REMARKS[answer.outcome])),
       iconButton("erase", `Delete the answer to: ${answer.question}`, () => remove(answer.id)));
   }
 

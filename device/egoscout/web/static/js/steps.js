@@ -14,15 +14,22 @@ const TOOLS = {
 };
 const MOVES = { search: "Search", zoom: "Zoom in", widen: "Widen", neighbour: "Neighbour", switch: "Switch" };
 const VERDICTS = { uninformative: "showed too little", inconsistent: "did not fit", wrong_time: "wrong time" };
+// Finding nothing later is no failure: it lets the answer stand.
+const LATER_VERDICTS = { inconsistent: "found a change" };
 
 /** The tool calls. A step's `reason` judges the one before it, so each gets its own as `verdict`. */
 export function calls(steps) {
   return steps
-    .map((step, index) => ({ ...step, number: index + 1, verdict: VERDICTS[steps[index + 1]?.reason] }))
+    .map((step, index) => {
+      const isLater = String(step.arguments.part).toLowerCase() === "later";
+      const verdict = (isLater ? LATER_VERDICTS : VERDICTS)[steps[index + 1]?.reason];
+      return { ...step, number: index + 1, isLater, verdict };
+    })
     .filter((step) => step.tool !== "answer");
 }
 
 export function moveName(step) {
+  if (step.isLater) return "Later";
   if (step.tool === "rag") return step.move === "zoom" ? "Narrow" : MOVES[step.move];
   return step.move === "search" ? "Look" : MOVES[step.move];
 }
@@ -49,7 +56,7 @@ export function stepItems(steps) {
     el("span.step-number", {}, String(step.number)),
     el("div", {},
       el("p.step-title", {},
-        el("strong", {}, TOOLS[step.tool] ?? step.tool), " ",
+        el("strong", {}, step.isLater ? "Checked what came later" : TOOLS[step.tool] ?? step.tool), " ",
         el("span.muted", {}, region(step)),
         step.verdict && el("span.pill.caution", {}, step.verdict),
         el("span.muted.step-cost", {}, `${step.seconds.toFixed(1)} s on the ${step.ran_on}`)),

@@ -70,7 +70,7 @@ function closestLane(lanes, time) {
 function laidOut(steps, stretches) {
   return steps.map((step, index) => {
     let [start, end] = [step.start ? epoch(step.start) : -Infinity, epoch(step.end)];
-    const isWatched = step.tool !== "rag" && end - start <= WATCHED_SECONDS;
+    const isWatched = step.tool !== "rag" && !step.isLater && end - start <= WATCHED_SECONDS;
     if (!isWatched) {
       const inside = stretches.filter((stretch) => stretch.end >= start && stretch.start <= end);
       if (inside.length) [start, end] = [Math.max(start, inside[0].start), Math.min(end, inside.at(-1).end)];

@@ -1,0 +1,50 @@
+// What a question came to: a reply with its proof, a moment to look at, or no record.
+
+import { el } from "./dom.js";
+import { fileName } from "./format.js";
+import { icon } from "./icons.js";
+import { momentCard, momentGrid } from "./moment.js";
+import { notice } from "./widgets.js";
+
+const EVIDENCE_SIDE = 800;
+
+export function outcome(exchange) {
+  return { answered, shown, not_found: notFound }[exchange.outcome](exchange);
+}
+
+function answered(exchange) {
+  const [best, ...others] = exchange.evidence;
+  // A list or a count cites many moments, and none of them is the best.
+  if (!exchange.detail.includes(fileName(best.path))) {
+    return [el("div.list", {}, words(exchange)), moments("Evidence", exchange.evidence)];
+  }
+  return [el("div.answer", {}, words(exchange), momentCard(best, EVIDENCE_SIDE)), moments("More evidence", others)];
+}
+
+function shown(exchange) {
+  const [best, ...others] = exchange.evidence;
+  return el("div.answer", {}, words(exchange), momentCard(best, EVIDENCE_SIDE), moments("Other moments", others));
+}
+
+function notFound(exchange) {
+  return [words(exchange), moments("Nearest moments, which do not answer it", exchange.candidates)];
+}
+
+function words(exchange) {
+  const hasReply = exchange.outcome === "answered";
+  return el("div.answer-words", {},
+    el(`p.reply${hasReply ? "" : ".absent"}`, { dir: "auto" }, exchange.headline),
+    exchange.detail && el("p.detail", { dir: "auto" }, exchange.detail),
+    hasReply && confidence(exchange.confidence),
+    exchange.notes.map((note) => notice("caution", note)));
+}
+
+function confidence(chance) {
+  const [word, tone] = chance >= 0.8 ? ["High", "good"] : chance >= 0.5 ? ["Medium", "good"] : ["Low", "caution"];
+  const title = "How likely the reply is to be right.";
+  return el(`span.pill.${tone}`, { title }, icon("check"), `${word} confidence`);
+}
+
+function moments(title, listed) {
+  return listed.length > 0 && el("div.cited", {}, el("h3", {}, title), momentGrid(listed));
+}
