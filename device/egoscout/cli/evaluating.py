@@ -1,15 +1,17 @@
 """The commands that measure the product."""
 
-import random
-from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from egoscout.cli.asking import method_options
-from egoscout.cli.common import current_settings, json_option, open_memory, shared_options
+from egoscout.cli.common import SOME_FILES_FAILED, current_settings, json_option, open_memory, shared_options
 from egoscout.cli.output import say, say_json, say_table
 from egoscout.errors import InputError, ScoutError
+
+if TYPE_CHECKING:
+    from egoscout.evaluation.mistakes import Mistake
 
 DEFAULT_TRIALS = ("search", "choices", "free-text")
 COMPARED_TRIALS = (
@@ -25,7 +27,7 @@ OTHER_TRIALS = ("too-early", "video", "even-frames")
 
 
 @click.command("eval")
-@click.argument("questions", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("questions", type=click.Path(path_type=Path))
 @click.option(
     "--trial",
     "trials",
@@ -37,6 +39,8 @@ OTHER_TRIALS = ("too-early", "video", "even-frames")
 @click.option("--sample", type=click.IntRange(1), help="Use only this many questions, drawn with --seed.")
 @click.option("--seed", type=int, default=0, show_default=True)
 @click.option("--fresh", is_flag=True, help="Ignore results kept from an earlier run.")
+@click.option("--all-passes", is_flag=True, help="Index a folder's recordings with every pass, not only the first.")
+@click.option("--wrong", is_flag=True, help="List each wrong free-text reply, in place of the figures.")
 @method_options
 @json_option
 @shared_options
@@ -47,40 +51,59 @@ def evaluate(
     sample: int | None,
     seed: int,
     fresh: bool,
+    all_passes: bool,
+    wrong: bool,
     as_json: bool,
     **flags: str | int | None,
 ) -> None:
-    """Score the library on QUESTIONS, a .jsonl file. A stopped run goes on where it was."""
-    from egoscout.evaluation import report, runner
-    from egoscout.evaluation.questions import read_questions
+    """Score the library on QUESTIONS, a .jsonl file. A stopped run goes on where it was.
 
-    settings = current_settings(**flags)
-    chosen = read_questions(questions, settings.zone)
-    if sample and sample < len(chosen):
-        chosen = random.Random(seed).sample(chosen, sample)
-    names = (trials or DEFAULT_TRIALS) + (COMPARED_TRIALS if compare else ())
-    memory = open_memory(settings, needs_content=True)
-    with memory.library.guarded():
-        figures = report.summarise(runner.evaluate(memory, chosen, names, fresh=fresh))
-    if not figures:
+    QUESTIONS may instead be one wearer's folder, or a folder of them. Each is then scored on a library of its own,
+    and the results are pooled. Exits with status 3 if one of their files could not be indexed.
+    """
+    from egoscout.evaluation import report, runner, wearers
+    from egoscout.evaluation.mistakes import mistakes
+    from egoscout.evaluation.questions import read_questions, sampled
+
+    settings, questions = current_settings(**flags), questions.expanduser()
+    names = (trials or (("free-text",) if wrong else DEFAULT_TRIALS)) + (COMPARED_TRIALS if compare else ())
+    if wrong and set(names) != {"free-text"}:
+        raise click.UsageError("--wrong lists the replies of the free-text trial. Leave out --trial and --compare.")
+    if questions.is_dir():
+        chosen = wearers.sampled_wearers(wearers.find_wearers(questions, settings.zone), sample, seed)
+        results, failed = runner.evaluate_wearers(chosen, settings, names, all_passes=all_passes, fresh=fresh)
+    else:
+        asked = sampled(read_questions(questions, settings.zone), sample, seed)
+        if all_passes:
+            raise click.UsageError("--all-passes is for a folder of wearers. Run 'scout index' to finish a library.")
+        results, failed = runner.evaluate(open_memory(settings, needs_content=True), asked, names, fresh=fresh), []
+    if not results:
         raise InputError(
             f"No question in {questions} suits {', '.join(names)}. Give them choices, answers and evidence."
         )
     if as_json:
-        say_json(figures)
-        return
-    for trial, group in groupby(figures, lambda figure: figure.trial):
-        cells = {(figure.kind, figure.measure): figure for figure in group}
-        kinds, measures = (list(dict.fromkeys(column)) for column in zip(*cells, strict=True))
-        rows = [
-            [
-                f"{kind} ({max(f.n for f in cells.values() if f.kind == kind)})",
-                *(str(cells.get((kind, m), "")) for m in measures),
-            ]
-            for kind in kinds
-        ]
-        say_table([[trial, *measures], *rows])
+        say_json(mistakes(results) if wrong else report.summarise(results))
+    elif wrong:
+        _say_mistakes(mistakes(results), len(results))
+    else:
+        for table in report.tables(report.summarise(results)):
+            say_table(table)
+            say("")
+    if failed:
+        click.get_current_context().exit(SOME_FILES_FAILED)
+
+
+def _say_mistakes(mistakes: "list[Mistake]", asked: int) -> None:
+    for each in mistakes:
+        say(f"{each.wearer} {each.id} ({each.kind}), asked {each.asked_at:%a %Y-%m-%d %H:%M}".lstrip())
+        say(f"  question: {each.question}")
+        say(f"  reply:    {each.reply} (confidence {each.confidence:.0%})")
+        say(f"  accepted: {' | '.join(each.answers) or 'no reply'}")
+        if each.wrong:
+            say(f"  but not:  {' | '.join(each.wrong)}")
+        say(f"  in full:  {each.text}")
         say("")
+    say(f"Wrong replies: {len(mistakes)}. Questions asked: {asked}.")
 
 
 @click.command()

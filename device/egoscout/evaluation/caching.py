@@ -1,15 +1,27 @@
-"""Models that remember their outputs, so that methods compared on one question see the same observations."""
+"""Models that are loaded once for many libraries, and that remember their outputs for one question."""
 
 import hashlib
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from egoscout.arrays import Floats, Picture
 from egoscout.config import Settings
-from egoscout.models.interfaces import ImageEmbedder, Looker, Reranker, SignReader, TextEmbedder
+from egoscout.models.files import Role
+from egoscout.models.interfaces import (
+    Generator,
+    ImageEmbedder,
+    Looker,
+    Reader,
+    Reranker,
+    SignReader,
+    TextEmbedder,
+    Transcriber,
+)
+from egoscout.models.offload.home import HomeServer
 from egoscout.models.roles import Models
 
 
@@ -49,10 +61,33 @@ class _Remembering:
         return list(self._once(key, lambda: self._models.vision.weigh(pictures, prompt, replies)))
 
 
-class CachedModels(Models):
+class SharedModels(Models):
+    """Lends another's models. `unload` only lets go of the loan, so they stay loaded for the next library."""
+
     def __init__(self, settings: Settings, models: Models) -> None:
         super().__init__(settings)
-        self._models, self._remembering = models, _Remembering(models)
+        self._models = models
+
+    @property
+    def has_small_vision(self) -> bool:
+        return self._models.has_small_vision
+
+    def is_ready(self, role: Role) -> bool:
+        return self._models.is_ready(role)
+
+    def prepare(self, role: Role) -> Path:
+        return self._models.prepare(role)
+
+    def generator(self, source: str) -> Generator:
+        return self._models.generator(source)
+
+    @cached_property
+    def server(self) -> HomeServer:
+        return self._models.server
+
+    @cached_property
+    def image(self) -> ImageEmbedder:
+        return self._models.image
 
     @cached_property
     def text(self) -> TextEmbedder:
@@ -63,8 +98,28 @@ class CachedModels(Models):
         return self._models.reranker
 
     @cached_property
+    def reader(self) -> Reader:
+        return self._models.reader
+
+    @cached_property
+    def speech(self) -> Transcriber:
+        return self._models.speech
+
+    @cached_property
+    def vision(self) -> Looker:
+        return self._models.vision
+
+    @cached_property
     def signs(self) -> SignReader:
         return self._models.signs
+
+
+class CachedModels(SharedModels):
+    """Remembers what was seen, so that methods compared on one question get the same observations."""
+
+    def __init__(self, settings: Settings, models: Models) -> None:
+        super().__init__(settings, models)
+        self._remembering = _Remembering(models)
 
     @cached_property
     def image(self) -> ImageEmbedder:

@@ -1,16 +1,22 @@
 """Question files: one JSON object a line."""
 
+import math
+import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from pathlib import Path
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, TypeVar
 
 from egoscout.errors import InputError, UnreadableFileError
 from egoscout.media.timeline import json_records
+from egoscout.text import one_line
 from egoscout.time import Span, parse_time
 
 INTERVAL_TOLERANCE_SECONDS, POINT_TOLERANCE_SECONDS = 15, 45
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -24,10 +30,14 @@ class Question:
     answer: str | None
     evidence: tuple[Span, ...]
     kind: str
+    answers: tuple[str, ...] | None = None
+    """The phrases that a right reply may hold, for a question without choices. Empty if there is no answer."""
+    wrong: tuple[str, ...] = ()
+    """The phrases that make a reply wrong."""
 
     @property
     def is_absent(self) -> bool:
-        return self.answer is None and not self.evidence
+        return not self.answers if self.answers is not None else self.answer is None and not self.evidence
 
     def is_hit(self, at: float) -> bool:
         """Evidence given as a point says less about where the event ends, so it gets more room."""
@@ -55,6 +65,10 @@ def read_questions(path: Path, zone: tzinfo) -> list[Question]:
     return list(questions.values())
 
 
+def sampled(items: Sequence[Item], count: int | None, seed: int) -> list[Item]:
+    return random.Random(seed).sample(items, count) if count and count < len(items) else list(items)
+
+
 def question_from(record: dict[str, Any], default_id: str, zone: tzinfo) -> Question:
     if missing := [key for key in ("question", "asked_at") if not str(record.get(key) or "").strip()]:
         raise InputError(f"It has no '{missing[0]}'. Each line needs question and asked_at.")
@@ -66,6 +80,10 @@ def question_from(record: dict[str, Any], default_id: str, zone: tzinfo) -> Ques
     answer = str(record.get("answer") or "").strip().upper() or None
     if answer and answer not in tuple(ascii_uppercase[: len(choices)]):
         raise InputError(f"Its answer '{answer[:20]}' is not the letter of one of its choices. Write a letter or null.")
+    answers = None if record.get("answers") is None else _phrases(record["answers"], "answers")
+    if answer and answers == ():
+        raise InputError(f"Its answer is {answer}, but its empty 'answers' says there is none. Remove one of them.")
+    has_wrong = answers is not None and record.get("wrong") not in (None, "")
     return Question(
         default_id if record.get("id") is None else str(record["id"]).strip(),
         " ".join(str(record["question"]).split()),
@@ -74,4 +92,22 @@ def question_from(record: dict[str, Any], default_id: str, zone: tzinfo) -> Ques
         answer,
         tuple(Span(*sorted(parse_time(str(edge).strip(), zone).timestamp() for edge in pair)) for pair in evidence),
         str(record.get("kind") or "other").strip().lower(),
+        answers=answers,
+        wrong=_phrases(record["wrong"], "wrong") if has_wrong else (),
     )
+
+
+def _phrases(value: Any, field: str) -> tuple[str, ...]:
+    """One text or number stands for a list of one."""
+    phrases = [_phrase(each) for each in (value if isinstance(value, list) else [value])]
+    if not all(phrases):
+        raise InputError(f"""Its '{field}' is not a list of phrases. Write it like ["Friday"], ["yes"] or [].""")
+    return tuple(dict.fromkeys(phrases))
+
+
+def _phrase(value: Any) -> str:
+    """Empty for what cannot be one."""
+    if type(value) is float and math.isfinite(value):
+        value = str(value).removesuffix(".0")  # A spreadsheet saves 2 as 2.0.
+    text = one_line(value) if type(value) in (str, int) else ""
+    return text.lower() if text.lower() in ("yes", "no") else text

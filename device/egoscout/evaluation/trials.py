@@ -5,45 +5,54 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from string import ascii_uppercase
+from typing import Any
 
 import numpy as np
 
-from egoscout.agent.asking import Method, ask
-from egoscout.agent.footage import Footage
-from egoscout.agent.planner import Strategy
-from egoscout.agent.seeing import LOOKING_SIDE, weigh_choices
+from egoscout.agent.ask import Method, equip, pursue
+from egoscout.agent.policies.planner import Planner, Strategy
+from egoscout.agent.tools.arguments import Request
+from egoscout.agent.tools.pictures import LOOKING_SIDE, weigh_choices
+from egoscout.agent.tools.toolset import Result, Tools
 from egoscout.arrays import Picture
 from egoscout.evaluation.questions import Question
-from egoscout.evaluation.scoring import RECALL_DEPTHS, Scores, is_right, score_answer, score_search
+from egoscout.evaluation.scoring import (
+    RECALL_DEPTHS,
+    Attempt,
+    Scores,
+    is_right,
+    score_answer,
+    score_free_text,
+    score_search,
+)
 from egoscout.memory import Memory, ask_video
-from egoscout.search.moment import Hit
-from egoscout.search.query import Query
-from egoscout.search.searcher import Preference, Searcher
+from egoscout.search.footage import Footage
+from egoscout.search.searcher import Searcher
 from egoscout.store.recordings import StoredRecording
 from egoscout.time import Span
 
 EVEN_FRAMES = 32
 TOO_EARLY_SECONDS = 600
 
-Trial = Callable[[Memory, Question], Scores | None]
+Trial = Callable[[Memory, Question], Attempt | Scores | None]
 """Gives None for a question to which it does not apply."""
 
 
-class MisleadingSearcher(Searcher):
-    """Puts the best wrong moment first, with the scores of the one it displaces, so nothing marks it as planted."""
+class MisleadingTools(Tools):
+    """Lists the best wrong moment first, with the chance of the one it displaces, so nothing marks it as planted."""
 
-    def __init__(self, memory: Memory, question: Question) -> None:
-        super().__init__(memory.library, memory.models)
+    def __init__(self, question: Question, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
         self._question, self._has_misled = question, False
 
-    def find(self, query: Query, span: Span, preference: Preference, limit: int, gap: float | None = None) -> list[Hit]:
-        hits = super().find(query, span, preference, limit, gap)
-        wrong = next((hit for hit in hits if not self._question.is_hit(hit.span.middle)), None)
+    def rag(self, request: Request) -> Result:
+        span, listed = super().rag(request)
+        wrong = next((each for each in listed if not self._question.is_hit(each.hit.span.middle)), None)
         if self._has_misled or wrong is None:
-            return hits
-        self._has_misled = True
-        planted = replace(wrong, score=hits[0].score + 1e-3, seen=hits[0].seen, read=hits[0].read)
-        return [planted, *(hit for hit in hits if hit is not wrong)]
+            return span, listed
+        self._has_misled, top = True, listed[0]
+        planted = replace(wrong, chance=replace(top.chance, odds=top.chance.odds + 1e-3), objection=top.objection)
+        return span, [planted, *(each for each in listed if each is not wrong)]
 
 
 def _search(memory: Memory, question: Question) -> Scores | None:
@@ -58,8 +67,8 @@ def _choices(memory: Memory, question: Question) -> Scores | None:
     return score_answer(question, memory.ask(question.text, question.asked_at, question.choices), with_choices=True)
 
 
-def _free_text(memory: Memory, question: Question) -> Scores | None:
-    return score_answer(question, memory.ask(question.text, question.asked_at), with_choices=False)
+def _free_text(memory: Memory, question: Question) -> Attempt:
+    return score_free_text(question, memory.ask(question.text, question.asked_at))
 
 
 def _too_early(memory: Memory, question: Question) -> Scores | None:
@@ -75,10 +84,12 @@ def _too_early(memory: Memory, question: Question) -> Scores | None:
 def _planned(memory: Memory, question: Question, strategy: Strategy, *, misled: bool = False) -> Scores | None:
     if not question.answer or (misled and not question.evidence):
         return None
-    searcher = MisleadingSearcher(memory, question) if misled else Searcher(memory.library, memory.models)
-    method = replace(Method.configured(memory.settings, "planner"), strategy=strategy)
+    searcher, method = Searcher(memory.library, memory.models), Method.configured(memory.settings, "planner")
     now = question.asked_at.astimezone(memory.settings.zone)
-    return score_answer(question, ask(searcher, question.text, question.choices, now, method), with_choices=True)
+    make_tools = partial(MisleadingTools, question) if misled else Tools
+    memory.models.server.wake()
+    toolbox = equip(searcher, question.text, question.choices, now, method, make_tools=make_tools)
+    return score_answer(question, pursue(Planner(strategy), toolbox, method), with_choices=True)
 
 
 def _from_pictures(memory: Memory, question: Question, pictures: list[Picture]) -> Scores:
