@@ -7,7 +7,7 @@ Two answers are the same if their text, their choice and their first citation ar
 import sys
 from pathlib import Path
 
-from egoscout.agent.asking import Method, policy_of, pursue, style_of
+from egoscout.agent.ask import Method, policy_of, pursue, style_of
 from egoscout.config import load_settings
 from egoscout_training.environment import Environment
 from egoscout_training.evaluation import sampled

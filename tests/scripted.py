@@ -15,7 +15,7 @@ import numpy as np
 
 from egoscout.arrays import unit
 from egoscout.config import Settings
-from egoscout.models.interfaces import Utterance
+from egoscout.models.interfaces import Reply, Utterance
 from egoscout.models.roles import Models
 from egoscout.search.words import stems
 
@@ -101,6 +101,33 @@ class Words:
         return np.array([16 * len(wanted & stems(text)) / max(len(wanted), 1) - 11 for text in passages], np.float32)
 
 
+class Reader:
+    """Replies with the words of the best sentence that the question lacks, and says yes if it has all of them."""
+
+    runs_on = "a script"
+    context_characters = 1500
+
+    def replies(self, prompt, count):
+        sentence, question, rest = self._parts(prompt)
+        if options := re.findall(r"^- (.*)", rest, re.MULTILINE):
+            return [Reply(max(options, key=lambda option: len(stems(option) & stems(sentence))), -0.1)]
+        new = [word.strip('.,:"') for word in sentence.split() if stems(word) - stems(question)]
+        if not (new and stems(sentence) & stems(question)):
+            return [Reply("unanswerable", -0.1)]
+        return [Reply(new[0] if question.startswith("Who") else new[-1], -0.1)]
+
+    def weigh(self, prompt, openings):
+        sentence, question, _ = self._parts(prompt)
+        right = "yes" if stems(question) <= stems(sentence) else "it"
+        return [-0.05 if opening == right else -4.0 for opening in openings]
+
+    def _parts(self, prompt):
+        exhibit, question, *rest = prompt.split("\n\n")
+        question = question.partition(" (If")[0]
+        sentence = max(re.split(r"(?<=[.!?]) ", exhibit), key=lambda each: len(stems(each) & stems(question)))
+        return sentence, question, "".join(rest)
+
+
 class Looker:
     runs_on = "a script"
 
@@ -153,6 +180,7 @@ class Writer:
 
 class ScriptedModels(Models):
     writer = None
+    has_small_vision = False
 
     def is_ready(self, role):
         return True
@@ -166,6 +194,7 @@ class ScriptedModels(Models):
     image = cached_property(lambda self: Eyes())
     text = cached_property(lambda self: Words())
     reranker = cached_property(lambda self: Words())
+    reader = cached_property(lambda self: Reader())
     speech = cached_property(lambda self: Ears())
     vision = cached_property(lambda self: Looker())
     signs = cached_property(lambda self: Looker())

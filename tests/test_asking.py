@@ -7,8 +7,8 @@ import pytest
 from scripted import write_timeline, write_video
 
 from egoscout import Memory, ask_video
-from egoscout.agent.asking import Method, ask
-from egoscout.agent.phrasing import to_the_wearer
+from egoscout.agent.ask import Method, ask
+from egoscout.agent.question.phrasing import to_the_wearer
 from egoscout.config import load_settings
 from egoscout.errors import InputError
 from egoscout.ingest.intake import take_in

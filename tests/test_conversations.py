@@ -4,7 +4,7 @@ from datetime import datetime, timezone
 import pytest
 from scripted import write_timeline
 
-from egoscout.agent.reference import Reference, read_reference
+from egoscout.agent.question.reference import Reference, read_reference
 from egoscout.errors import InputError
 from egoscout.keeping import answers
 from egoscout.keeping.forgetting import expire

@@ -8,11 +8,11 @@ import pytest
 from scripted import ScriptedModels, thing_in, write_timeline, write_tone, write_video
 
 from egoscout import Memory, ask_video
-from egoscout.agent.footage import Footage
 from egoscout.config import load_settings
 from egoscout.errors import InputError
 from egoscout.keeping.forgetting import expire
 from egoscout.media.pictures import from_thumbnail
+from egoscout.search.footage import Footage
 from egoscout.search.searcher import Searcher
 from egoscout.store.library import Library
 from egoscout.store.vectors import _from_blob

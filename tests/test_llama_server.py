@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from conftest import MODEL_CACHE
 
-from egoscout.agent.model_policy import MALFORMED_IN_A_ROW
+from egoscout.agent.policies.model import MALFORMED_IN_A_ROW
 from egoscout.config import ModelSettings, Settings
 from egoscout.errors import ContextFullError, ModelError
 from egoscout.models import files

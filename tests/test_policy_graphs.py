@@ -12,7 +12,7 @@ import transformers
 from mock_gpu import install_gpu
 from tiny import SPREAD, TALK, mark_trained, mostly_stored_as, write_adapter, write_model
 
-from egoscout.agent import model_policy
+from egoscout.agent.policies import model as model_policy
 from egoscout.config import ModelSettings
 from egoscout.errors import ContextFullError, ModelError
 from egoscout.models import files

@@ -11,7 +11,7 @@ from kitchen import ABSENT, KEYS, NINE, SEARCH, answer, watch
 from scripted import Writer, write_timeline
 
 from egoscout.agent import turns
-from egoscout.agent.asking import Method, ask
+from egoscout.agent.ask import Method, ask
 from egoscout.agent.turns import Call, Turn, render
 from egoscout.search.searcher import Searcher
 from egoscout.search.words import stems

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
-    from egoscout.agent.answer import Answer, Step
+    from egoscout.agent.types import Answer, Step
     from egoscout.errors import ScoutError
     from egoscout.memory import Memory, ask_video
     from egoscout.search.moment import Moment
@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 __all__ = ["Answer", "Memory", "Moment", "ScoutError", "Step", "ask_video"]
 
 _HOMES = {
-    "Answer": "agent.answer",
+    "Answer": "agent.types",
     "Memory": "memory",
     "Moment": "search.moment",
     "ScoutError": "errors",
-    "Step": "agent.answer",
+    "Step": "agent.types",
     "ask_video": "memory",
 }
 

@@ -32,6 +32,7 @@ class ModelSettings(_Section):
     image: str = Field(default="google/siglip2-base-patch16-224", min_length=1)
     text: str = Field(default="sentence-transformers/all-MiniLM-L6-v2", min_length=1)
     reranker: str = Field(default="cross-encoder/ms-marco-MiniLM-L6-v2", min_length=1)
+    reader: str = Field(default="auto", min_length=1)
     speech: str = Field(default="openai/whisper-base", min_length=1)
     vision: str = Field(default="HuggingFaceTB/SmolVLM2-500M-Video-Instruct", min_length=1)
     policy: str = Field(default="HuggingFaceTB/SmolLM2-1.7B-Instruct", min_length=1)

@@ -97,7 +97,7 @@ def _build(role: Role, source: str, stage: Path, downloads: Path) -> dict[str, A
 
 
 def _convert(role: Role, folder: Path, stage: Path, downloads: Path) -> dict[str, Any]:
-    from egoscout_export import encoders, generative, siglip, whisper
+    from egoscout_export import encoders, generative, siglip, t5, whisper
     from egoscout_export.checkpoint import Checkpoint
 
     if role in ("text", "reranker"):
@@ -105,6 +105,8 @@ def _convert(role: Role, folder: Path, stage: Path, downloads: Path) -> dict[str
     checkpoint = open_checkpoint(str(folder), downloads) if role == "policy" else Checkpoint(folder)
     if role == "image":
         return siglip.convert(checkpoint, stage)
+    if role == "reader":
+        return t5.convert(checkpoint, stage)
     if role == "speech":
         return whisper.convert(checkpoint, stage)
     if role == "vision":

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from egoscout.agent.arguments import Request
-from egoscout.agent.asking import SCOUT_TOOLS, SCOUT_TURNS, Method, equip
-from egoscout.agent.toolbox import Toolbox
-from egoscout.agent.tools import Result, Tools
+from egoscout.agent.ask import SCOUT_TOOLS, SCOUT_TURNS, Method, equip
+from egoscout.agent.tools.arguments import Request
+from egoscout.agent.tools.toolbox import Toolbox
+from egoscout.agent.tools.toolset import Result, Tools
 from egoscout.config import ServerSettings, Settings
 from egoscout.memory import Memory
 from egoscout.models.interfaces import Style
@@ -26,9 +26,7 @@ class _RememberingTools(Tools):
         self._results = results
 
     def rag(self, request: Request) -> Result:
-        result = self._once(super().rag, request, self._has_searched)
-        self._has_searched = self._has_searched or request.level == "moment"
-        return result
+        return self._once(super().rag, request)
 
     def video_seg(self, request: Request) -> Result:
         return self._once(super().video_seg, request)
@@ -36,8 +34,8 @@ class _RememberingTools(Tools):
     def frame_probe(self, request: Request) -> Result:
         return self._once(super().frame_probe, request)
 
-    def _once(self, tool: Callable[[Request], Result], request: Request, *state: object) -> Result:
-        if (key := (tool.__name__, request, *state)) not in self._results:
+    def _once(self, tool: Callable[[Request], Result], request: Request) -> Result:
+        if (key := (tool.__name__, request)) not in self._results:
             self._results[key] = tool(request)
         return self._results[key]
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from egoscout.agent import loop, turns
-from egoscout.agent.answer import Answer, Step
 from egoscout.agent.conclusion import conclude
 from egoscout.agent.findings import Finding
-from egoscout.agent.model_policy import LAST_TURN, opening
-from egoscout.agent.toolbox import Toolbox
+from egoscout.agent.policies.model import LAST_TURN, opening
+from egoscout.agent.tools.toolbox import Toolbox
 from egoscout.agent.turns import Turn
+from egoscout.agent.types import Answer, Step
 from egoscout.models.interfaces import Message, Style
 from egoscout.time import Span
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from tqdm import tqdm
 
 from egoscout.agent import loop, turns
-from egoscout.agent.answer import Answer
-from egoscout.agent.asking import Method, policy_of, pursue, style_of
+from egoscout.agent.ask import Method, policy_of, pursue, style_of
 from egoscout.agent.findings import Finding
-from egoscout.agent.planner import Planner
-from egoscout.agent.toolbox import Toolbox
+from egoscout.agent.policies.planner import Planner
+from egoscout.agent.tools.toolbox import Toolbox
 from egoscout.agent.turns import Call, Turn
+from egoscout.agent.types import Answer
 from egoscout.evaluation.report import Figure, figure_of
 from egoscout.evaluation.scoring import Scores, middle, score_answer
 from egoscout.models.cache import identity

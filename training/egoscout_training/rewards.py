@@ -8,8 +8,8 @@ import re
 from collections.abc import Sequence
 
 from egoscout.agent import turns
-from egoscout.agent.answer import Answer
-from egoscout.agent.asking import SCOUT_TOOLS
+from egoscout.agent.ask import SCOUT_TOOLS
+from egoscout.agent.types import Answer
 from egoscout.evaluation.questions import Question
 from egoscout.evaluation.scoring import is_right
 from egoscout.time import Span

@@ -14,8 +14,8 @@ from typing import Any
 from tqdm import tqdm
 
 from egoscout.agent import turns
-from egoscout.agent.arguments import read_request
-from egoscout.agent.asking import SCOUT_TURNS
+from egoscout.agent.ask import SCOUT_TURNS
+from egoscout.agent.tools.arguments import read_request
 from egoscout.agent.turns import Call, Turn
 from egoscout.errors import ContextFullError
 from egoscout_training import rewards

@@ -9,12 +9,12 @@ from string import Template
 from typing import Protocol
 
 from egoscout.agent import turns
-from egoscout.agent.findings import FOUND_ODDS, Finding
+from egoscout.agent.findings import Finding
 from egoscout.agent.loop import Turns
-from egoscout.agent.model_policy import FULL_TURN_TOKENS
-from egoscout.agent.planner import Plan
+from egoscout.agent.policies.model import FULL_TURN_TOKENS
+from egoscout.agent.policies.planner import Plan
 from egoscout.agent.turns import Call, Turn
-from egoscout.agent.voting import shares
+from egoscout.arrays import shares
 from egoscout.models.interfaces import Generator, Message
 from egoscout.search.words import subjects, terms
 from egoscout_training.episode import Episode
@@ -59,7 +59,7 @@ class PlannerTeacher:
 
     def recovery(self, episode: Episode, right: Turn) -> str:
         seen = episode.exchanges[-1].shown
-        fault = "is weak" if all(finding.support < FOUND_ODDS for finding in seen) else "is another moment"
+        fault = "is weak" if not any(finding.is_evidence for finding in seen) else "is another moment"
         target = right.calls[0].arguments.get("moment")
         return f"That {fault}, so I {f'switch to {target}' if target else 'search elsewhere'}."
 
@@ -81,7 +81,7 @@ class _CoarseToFine(Plan):
         cited = None
         if lead := self._lead():
             yield from self._act(f"I watch #{lead.handle}.", self._on("video_seg", lead))
-            if (cited := self._case.of_lead(lead.lead)[0]).support < FOUND_ODDS:
+            if not (cited := self._case.of_lead(lead.lead)[0]).is_evidence:
                 cited = None
             elif side := self._inquiry.side:
                 yield from self._act(f"That fits. I look just {side} it.", self._on("video_seg", lead, part=side))
@@ -101,7 +101,7 @@ class _CoarseToFine(Plan):
         leads = self._case.leads()
         if not (self._chance and leads):
             return self._best() or next(iter(leads), None)
-        return self._chance.choices(leads, shares([lead.standing / LEAD_TEMPERATURE for lead in leads]).tolist())[0]
+        return self._chance.choices(leads, shares([lead.support / LEAD_TEMPERATURE for lead in leads]).tolist())[0]
 
     def _closing(self, cited: Finding | None) -> Turn:
         handle = f"#{cited.handle}" if cited else turns.NOT_FOUND

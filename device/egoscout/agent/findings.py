@@ -1,36 +1,49 @@
 """What the tools have shown so far. Answers are built from this record, never from a policy's own account of it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from egoscout.agent.answer import Verdict
+from egoscout.agent.answer.verifier import Chance, Features
+from egoscout.agent.types import Verdict
 from egoscout.search.moment import Hit
+from egoscout.store.texts import StoredLine
 from egoscout.time import Span
 
-FOUND_ODDS = 0.0
-"""The support at which a moment counts as evidence."""
+Depth = Literal["summary", "listed", "watched", "probed", "later"]
+"""A `summary` is an item of an account or a list. A `later` finding is what was said after its lead, on that matter."""
 
-Depth = Literal["summary", "listed", "watched", "probed"]
+Objection = Literal["plan", "question", "denial", "another_person", "broadcast", "wrong_time"]
+"""Why a line is no proof, however well it matches."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A short reply. For a `later` finding, `chance` is that it replaces the lead's."""
+
+    reply: str
+    chance: Chance
 
 
 @dataclass(frozen=True)
 class Finding:
     """A citable moment, and what it says about the user's question, whatever the policy asked.
 
-    `support` is the log-odds that it shows what was asked about. `bias` is what ranks it besides, such as its age.
-    `votes` has a weight for each choice. `region` is what its handle stands for.
+    `chance` is that it is the moment asked about. `region` is what its handle stands for.
     """
 
     hit: Hit
     region: Span
     text: str
-    support: float
+    chance: Chance
     depth: Depth = "listed"
-    reply: str = ""
-    votes: tuple[float, ...] = ()
-    bias: float = 0.0
-    is_seen: bool = False
-    """Whether pictures carry it, rather than words."""
+    line: StoredLine | None = None
+    """The line that carries it, or None where pictures do."""
+    objection: Objection | None = None
+    draft: Draft | None = None
+    features: Features = field(default_factory=dict, compare=False)
+    votes: Mapping[str, tuple[float, ...]] = field(default_factory=dict, compare=False)
+    """For each sign of the right choice, how strongly each choice has it here."""
     handle: int = 0
     lead: int = 0
     """The handle of the first finding in the same place."""
@@ -40,8 +53,24 @@ class Finding:
         return self.depth in ("watched", "probed")
 
     @property
-    def standing(self) -> float:
-        return self.support + self.bias
+    def is_seen(self) -> bool:
+        return self.line is None
+
+    @property
+    def is_evidence(self) -> bool:
+        return self.chance.is_enough and not self.objection
+
+    @property
+    def is_hopeful(self) -> bool:
+        return self.chance.is_hopeful and not self.objection
+
+    @property
+    def support(self) -> float:
+        return self.chance.odds
+
+
+def likeliest_first(finding: Finding) -> tuple[bool, float]:
+    return bool(finding.objection), -finding.support
 
 
 @dataclass(frozen=True)
@@ -58,15 +87,13 @@ class Case:
 
     def add(self, finding: Finding, parent: Finding | None = None) -> Finding:
         """Gives a finding its handle. Listing the same moment again returns the one that it already has."""
-        near = [other for other in self.findings if other.depth != "summary" and finding.depth != "summary"]
-        near = [other for other in near if other.hit.span.start <= finding.hit.at <= other.hit.span.end]
-        if near and not finding.is_checked:
-            return near[-1]
+        same = [other for other in self.findings if _is_same_moment(other, finding)]
+        if same and finding.depth == "listed":
+            return same[-1]
         if parent is None or parent.depth == "summary":
-            parent = near[0] if near else None
+            parent = same[0] if same else None
         handle = len(self.findings) + 1
-        lead, bias = (parent.lead, parent.bias) if parent else (handle, finding.bias)
-        self.findings.append(replace(finding, handle=handle, lead=lead, bias=bias))
+        self.findings.append(replace(finding, handle=handle, lead=parent.lead if parent else handle))
         return self.findings[-1]
 
     def get(self, handle: int) -> Finding | None:
@@ -74,10 +101,21 @@ class Case:
 
     def of_lead(self, lead: int) -> list[Finding]:
         """A lead's findings, best first. Once it has been looked at, what the index said of it no longer counts."""
-        own = [finding for finding in self.findings if finding.lead == lead]
-        return sorted([finding for finding in own if finding.is_checked] or own, key=lambda finding: -finding.support)
+        own = [finding for finding in reversed(self.findings) if finding.lead == lead and finding.depth != "later"]
+        return sorted([finding for finding in own if finding.is_checked] or own, key=likeliest_first)
 
     def leads(self) -> list[Finding]:
         """The best finding of each lead, likeliest first."""
         best = (self.of_lead(lead)[0] for lead in dict.fromkeys(finding.lead for finding in self.findings))
-        return sorted(best, key=lambda finding: -finding.standing)
+        return sorted(best, key=likeliest_first)
+
+    def later_than(self, lead: int) -> list[Finding]:
+        return [finding for finding in self.findings if finding.lead == lead and finding.depth == "later"]
+
+
+def _is_same_moment(known: Finding, new: Finding) -> bool:
+    if {known.depth, new.depth} & {"summary", "later"}:
+        return False
+    if known.line and new.line:
+        return known.line == new.line
+    return known.hit.span.start <= new.hit.at <= known.hit.span.end

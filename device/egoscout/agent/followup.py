@@ -11,18 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from egoscout.agent.answer import Answer, Step
-from egoscout.agent.arguments import NEIGHBOUR_SECONDS
-from egoscout.agent.asking import SCOUT_TOOLS, VIDEOSEEK_TOOLS, Method, ask, equip, pursue
+from egoscout.agent.answer.combine import OCCASION_GAP_SECONDS
+from egoscout.agent.answer.verifier import NAMED
+from egoscout.agent.ask import SCOUT_TOOLS, VIDEOSEEK_TOOLS, Method, ask, equip, pursue
 from egoscout.agent.findings import Finding
-from egoscout.agent.inquiry import Inquiry, Side, read_inquiry
 from egoscout.agent.loop import Turns
-from egoscout.agent.planner import Planner
-from egoscout.agent.reference import Reference
-from egoscout.agent.selection import OCCASION_GAP_SECONDS
-from egoscout.agent.toolbox import Toolbox
-from egoscout.agent.tools import Tools
+from egoscout.agent.policies.planner import Planner
+from egoscout.agent.question.inquiry import Inquiry, Side, read_inquiry
+from egoscout.agent.question.reference import Reference
+from egoscout.agent.tools.arguments import NEIGHBOUR_SECONDS
+from egoscout.agent.tools.toolbox import Toolbox
+from egoscout.agent.tools.toolset import Tools
 from egoscout.agent.turns import NOT_FOUND, Call, Turn
+from egoscout.agent.types import Answer, Step
 from egoscout.errors import InputError
 from egoscout.search.moment import Hit
 from egoscout.search.searcher import Searcher
@@ -30,8 +31,6 @@ from egoscout.search.when import When
 from egoscout.search.words import subjects
 from egoscout.time import Span, spoken
 
-# The user has named the moment, so it is very likely the one meant.
-NAMED_MOMENT_ODDS = 2.0
 SAME_SCENE_COSINE = 0.8
 SCENE_REACH_SECONDS = 3600
 
@@ -70,7 +69,11 @@ def follow_up(
     hit = searcher.hit_around(recording.id, Span(at, at), Span(end=now.timestamp()))
     if reference.side and recording.has_pictures:
         hit = _at_the_scenes_edge(searcher, hit, reference.side, now.timestamp())
-    anchor = toolbox.case.add(Finding(hit, hit.span, cited.text, NAMED_MOMENT_ODDS, is_seen=recording.has_pictures))
+    line = next(iter(toolbox.tools.words.lines(Span(at, at).widened(1e-3))), None)
+    listed = toolbox.tools.words.finding(toolbox.tools.words.candidate(line)) if line else None
+    anchor = toolbox.case.add(
+        replace(listed or Finding(hit, hit.span, cited.text, NAMED), chance=NAMED, objection=None)
+    )
     wording = f"What happened just {reference.side} {then}?" if reference.side else reference.wording
     return wording, pursue(_FromTheMoment(anchor, reference.side), toolbox, method, on_step)
 

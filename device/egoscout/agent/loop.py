@@ -5,10 +5,10 @@ from collections.abc import Generator
 from datetime import datetime
 from typing import Protocol
 
-from egoscout.agent.answer import Move, Place, Step, Verdict
 from egoscout.agent.findings import Observation
-from egoscout.agent.toolbox import Toolbox
+from egoscout.agent.tools.toolbox import Toolbox
 from egoscout.agent.turns import Turn
+from egoscout.agent.types import Move, Place, Step, Verdict
 from egoscout.models.offload.home import HomeServer
 from egoscout.time import Span
 
@@ -47,21 +47,21 @@ class _Whereabouts:
 
 def run(policy: Policy, toolbox: Toolbox, limit: int) -> Generator[Step, None, str | None]:
     """Returns the policy's answer, or None if it gave none within `limit` turns. The last step is always the answer."""
-    turns, tools = policy.turns(toolbox, limit), toolbox.tools
+    turns, pictures = policy.turns(toolbox, limit), toolbox.tools.pictures
     region: Span | None = None
     verdict: Verdict | None = None
     number, began = 1, time.perf_counter()
-    where = _Whereabouts(tools.searcher.models.server)
+    where = _Whereabouts(toolbox.tools.searcher.models.server)
     turn = next(turns, None)
     while turn and turn.answer is None:
         observations = []
         for call in turn.calls:
-            looks, embedded = tools.seer.looks, tools.footage.embedded_frames
+            looks, embedded = pictures.looks, pictures.footage.embedded_frames
             observations.append(seen := toolbox.run(call))
             start, end = _edges(seen.region, toolbox.inquiry.now)
             yield Step(
                 number, turn.thought, call.name, call.arguments, seen.text, classify(region, seen.region), verdict,
-                start, end, tools.seer.looks - looks, tools.footage.embedded_frames - embedded,
+                start, end, pictures.looks - looks, pictures.footage.embedded_frames - embedded,
                 round(time.perf_counter() - began, 3), where.since_last_step(),
             )  # fmt: skip
             region, verdict, began = seen.region or region, seen.verdict, time.perf_counter()

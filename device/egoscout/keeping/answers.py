@@ -9,7 +9,7 @@ from functools import cache
 
 from pydantic import TypeAdapter
 
-from egoscout.agent.answer import Answer
+from egoscout.agent.types import Answer
 from egoscout.keeping.serialising import as_json
 from egoscout.outputs import new_file, sync
 from egoscout.search.traces import Trace

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from egoscout.agent.footage import THUMBNAIL_REACH_SECONDS, Footage
 from egoscout.errors import InputError, UnreadableFileError
 from egoscout.media.clip import Piece, preview_clip
 from egoscout.media.pictures import THUMBNAIL_SIDE, jpeg
+from egoscout.search.footage import THUMBNAIL_REACH_SECONDS, Footage
 from egoscout.search.originals import original
 from egoscout.search.searcher import Searcher
 from egoscout.store.forgotten import extent

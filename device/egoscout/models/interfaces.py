@@ -28,6 +28,14 @@ class Message:
 
 
 @dataclass(frozen=True)
+class Reply:
+    """`likelihood` is the logarithm of the chance that the model gives this very reply."""
+
+    text: str
+    likelihood: float
+
+
+@dataclass(frozen=True)
 class Sight:
     """What a vision model is shown: how many frames of a moment, and the longest side of a frame seen alone."""
 
@@ -62,6 +70,18 @@ class ImageEmbedder(TextEmbedder, Protocol):
 class Reranker(Backend, Protocol):
     def relevance(self, query: str, passages: Sequence[str]) -> Floats:
         """For each passage, the log-odds that it answers the query."""
+
+
+class Reader(Backend, Protocol):
+    @property
+    def context_characters(self) -> int:
+        """How long a prompt it can read."""
+
+    def replies(self, prompt: str, count: int) -> list[Reply]:
+        """Up to `count` short replies that begin differently, likeliest first."""
+
+    def weigh(self, prompt: str, openings: Sequence[str]) -> list[float]:
+        """The log-likelihood that the reply begins with each of these words."""
 
 
 class Transcriber(Backend, Protocol):

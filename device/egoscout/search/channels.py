@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from egoscout.arrays import Floats
 from egoscout.search.query import Query
 from egoscout.store.library import Library
 from egoscout.store.vectors import Times
@@ -24,7 +23,7 @@ VIEW_EVEN, VIEW_STEP = 0.10, 0.012
 
 @dataclass(frozen=True)
 class Matches:
-    """Parallel arrays. `odds` are rough log-odds that the moment is the one meant, so channels can be compared."""
+    """Parallel arrays. `odds` put both channels on one scale. They rank, and do not say that a moment is right."""
 
     recording_ids: NDArray[np.int64]
     starts: Times
@@ -91,10 +90,7 @@ def match_views(library: Library, space: str, query: Query, span: Span) -> Match
     if not library.vectors.has_any(space, span):
         return NO_MATCHES
     frames = library.vectors.likely(space, query.image_vectors, span)
-    return Matches(frames.recording_ids, frames.starts, frames.ends, view_odds(frames.vectors, query))
-
-
-def view_odds(vectors: Floats, query: Query) -> Times:
-    if not len(vectors):
-        return np.zeros(0)
-    return np.asarray(((vectors @ query.image_vectors.T).mean(axis=1) - VIEW_EVEN) / VIEW_STEP, float)
+    if not len(frames.starts):
+        return NO_MATCHES
+    cosines = (frames.vectors @ query.image_vectors.T).mean(axis=1).astype(float)
+    return Matches(frames.recording_ids, frames.starts, frames.ends, (cosines - VIEW_EVEN) / VIEW_STEP)

@@ -36,3 +36,10 @@ def parts_by_day(library: Library, recordings: Iterable[StoredRecording]) -> dic
 def recorded_seconds(parts: Iterable[Part]) -> float:
     """Time that two cameras share counts once."""
     return sum(span.length for span in merged(part.span for part in parts))
+
+
+def unindexed(library: Library, image_model: str, scope: Span) -> list[Span]:
+    """The parts of `scope` that are recorded but have not had their first pass."""
+    states = library.recordings.states(image_model)
+    recordings = library.recordings.within(scope) if scope.length >= 0 else []
+    return [each.span.within(scope) for each in recordings if states.get(each.id) == "pending"]

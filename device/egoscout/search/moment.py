@@ -31,14 +31,12 @@ class Moment:
 
 @dataclass(frozen=True)
 class Hit:
-    """A moment on the bare timeline. `at` is its best instant; `seen` and `read` are each channel's log-odds."""
+    """A moment on the bare timeline. `at` is its best instant, and `score` only ranks it."""
 
     recording_id: int
     span: Span
     at: float
     score: float = 0.0
-    seen: float = float("-inf")
-    read: float = float("-inf")
 
 
 def quoted(line: StoredLine) -> str:

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from egoscout.arrays import Flags
 from egoscout.models.roles import Models
 from egoscout.search.channels import Matches, match_text, match_views, nearby
 from egoscout.search.moment import MOMENT_SECONDS, Hit, Moment, quoted
@@ -40,34 +41,29 @@ class Searcher:
         self.library, self.models = library, models
         self.text_space = text_space(models.identity("text"))
         self.image_space = image_space(models.identity("image"))
-        self._known: dict[tuple[str, Span, Preference], tuple[Matches, Times, Times, Times]] = {}
+        self._known: dict[tuple[str, Span, Preference], tuple[Matches, Times, Flags]] = {}
 
     def find(self, query: Query, span: Span, preference: Preference, limit: int, gap: float | None = None) -> list[Hit]:
         """The best moments that lie wholly inside `span`, at least `gap` seconds apart."""
-        matches, scores, read, seen = self._scored(query, span, preference)
+        matches, scores, is_text = self._scored(query, span, preference)
         hits: list[Hit] = []
         free = np.ones(len(scores), bool)
         while free.any() and len(hits) < limit:
             best = int(np.where(free, scores, -np.inf).argmax())
             start, end = float(matches.starts[best]), float(matches.ends[best])
             hit = self.hit_around(int(matches.recording_ids[best]), Span(start, end), span)
-            hits.append(replace(hit, score=float(scores[best]), seen=float(seen[best]), read=float(read[best])))
-            apart = gap or (TEXT_GAP_SECONDS if read[best] > seen[best] else VIEW_GAP_SECONDS)
+            hits.append(replace(hit, score=float(scores[best])))
+            apart = gap or (TEXT_GAP_SECONDS if is_text[best] else VIEW_GAP_SECONDS)
             free &= np.abs(matches.starts - start) >= apart
         return hits
 
-    def score_at(self, query: Query, span: Span, preference: Preference, at: float) -> float:
-        """The score that `find` would give the moment at this time."""
-        matches, scores, _, _ = self._scored(query, span, preference)
-        return float(scores[np.abs(matches.starts - at) <= CHANNEL_REACH_SECONDS].max(initial=scores.min(initial=0)))
-
-    def _scored(self, query: Query, span: Span, preference: Preference) -> tuple[Matches, Times, Times, Times]:
-        """Every match with its fused score and each channel's odds. The agent asks for the same ones many times."""
+    def _scored(self, query: Query, span: Span, preference: Preference) -> tuple[Matches, Times, Flags]:
+        """Every match, its fused score, and whether its words carry it more than its looks."""
         if (key := (query.text, span, preference)) not in self._known:
             self._known[key] = self._fuse(query, span, preference)
         return self._known[key]
 
-    def _fuse(self, query: Query, span: Span, preference: Preference) -> tuple[Matches, Times, Times, Times]:
+    def _fuse(self, query: Query, span: Span, preference: Preference) -> tuple[Matches, Times, Flags]:
         text, views = self._matches(query, span)
         asked = preference.when.span.within(span)
         if 0 < asked.length < span.length:
@@ -84,7 +80,7 @@ class Searcher:
         # Either channel alone can carry a moment, and a channel with nothing to say takes nothing away.
         scores = np.log(np.logaddexp(0, ranked_read) + np.logaddexp(0, seen) + 1e-12)
         scores -= OUTSIDE_TIME_PENALTY * ~at_the_right_time(matches.starts, preference.when, preference.now)
-        return matches, scores, read, seen
+        return matches, scores, read > seen
 
     def _matches(self, query: Query, span: Span) -> tuple[Matches, Matches]:
         return (
@@ -140,7 +136,7 @@ def _by_age(text: Matches, preference: Preference) -> Times:
     return np.asarray(shift + text.odds.max() - (text.odds + shift).max())
 
 
-def at_the_right_time(instants: ArrayLike, when: When, now: datetime) -> NDArray[np.bool_]:
+def at_the_right_time(instants: ArrayLike, when: When, now: datetime) -> Flags:
     times = np.asarray(instants, float)
     if when.hours:
         offsets = {hour: _offset(hour * 3600, now) for hour in np.unique(times // 3600).tolist()}

@@ -17,6 +17,8 @@ from egoscout.time import Span
 
 KEY_SECONDS = 10
 KEY_CHARACTERS = 600
+# A reply begins at most this long after the question did, so a key draws only on its own slot and the one before.
+REPLY_SECONDS = SLOT_SECONDS
 
 UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 """Scripts in which spaces do not mark off words. They are indexed by character and searched by phrase."""
@@ -24,9 +26,6 @@ UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\u
 
 _STARTS_IN = "recording_id = ? AND start >= ? AND start < ?"
 _HIDDEN = "recording_id = :id AND start < :end AND (end > :start OR start >= :start)"
-
-# People ask where they did "leave" a thing, but captions say that it was put there.
-_TOLD_AS = {"leave": ("put", "placed")}
 
 
 @dataclass(frozen=True)
@@ -45,11 +44,16 @@ class StoredLine:
 
     @property
     def said(self) -> str:
-        return _with_speaker(self.text, self.speaker)
+        return f"{self.speaker}: {self.text}" if self.speaker else self.text
 
 
-def _with_speaker(text: str, speaker: str | None) -> str:
-    return f"{speaker}: {text}" if speaker else text
+def lead_in(before: StoredLine | None, line: StoredLine) -> str:
+    """The question to which a line replies, without which "Friday, in the snug" says nothing. Otherwise empty."""
+    if before is None or not before.kind == line.kind == "speech" or not before.text.endswith(("?", "\uff1f")):
+        return ""
+    if line.start - before.start > REPLY_SECONDS or before.end > line.end:
+        return ""
+    return re.split(r"(?<=[.!]) ", before.text)[-1][-KEY_CHARACTERS:]
 
 
 def _spaced(text: str) -> str:
@@ -115,14 +119,21 @@ class Texts:
             self._rekey(recording_id, range(int(first // SLOT_SECONDS), int(last // SLOT_SECONDS) + 1))
 
     def _rekey(self, recording_id: int, slots: range) -> None:
-        touched = [recording_id, slots.start * SLOT_SECONDS, slots.stop * SLOT_SECONDS]
-        self._db.execute(f"DELETE FROM keys WHERE {_STARTS_IN}", touched)
+        """The slot after these is redone too if it opens with speech, which may have replied to a line in them."""
+        end = slots.stop * SLOT_SECONDS
+        query = f"SELECT 1 FROM lines WHERE {_STARTS_IN} AND kind = 'speech'"
+        if self._db.execute(query, [recording_id, end, end + SLOT_SECONDS]).fetchone():
+            slots, end = range(slots.start, slots.stop + 1), end + SLOT_SECONDS
+        start = slots.start * SLOT_SECONDS
+        self._db.execute(f"DELETE FROM keys WHERE {_STARTS_IN}", [recording_id, start, end])
         self._vectors.clear_text(recording_id, slots)
         stored = self._db.execute(
-            f"SELECT start, end, kind, text, speaker FROM lines WHERE {_STARTS_IN} ORDER BY start, id", touched
+            f"SELECT recording_id, start, end, kind, text, speaker FROM lines WHERE {_STARTS_IN} ORDER BY start, id",
+            [recording_id, start - REPLY_SECONDS, end],
         )
-        keys = [(recording_id, *key) for key in _keys(stored, Forgotten(self._db).offsets(recording_id))]
-        self._db.conn.executemany("INSERT INTO keys VALUES (NULL, ?, ?, ?, ?, ?, NULL)", keys)
+        keys = _keys((StoredLine(*row) for row in stored), start, Forgotten(self._db).offsets(recording_id))
+        rows = [(recording_id, *key) for key in keys]
+        self._db.conn.executemany("INSERT INTO keys VALUES (NULL, ?, ?, ?, ?, ?, NULL)", rows)
 
     def unembedded_slots(self, recording_id: int, model: str) -> list[int]:
         query = f"""SELECT DISTINCT CAST(start / {SLOT_SECONDS} AS INTEGER) FROM keys
@@ -171,8 +182,7 @@ class Texts:
 
     def containing(self, term: str, span: Span) -> list[tuple[int, float, float, bool]]:
         """(recording, start, end, is a model's caption) for each key inside `span` with the word or phrase."""
-        wordings = (*_spellings(term), *_TOLD_AS.get(term, ()))
-        phrase = " OR ".join('"' + _spaced(wording).replace('"', '""') + '"' for wording in wordings)
+        phrase = " OR ".join('"' + _spaced(wording).replace('"', '""') + '"' for wording in _spellings(term))
         return list(
             self._db.execute(
                 """SELECT r.id, r.start + k.start, r.start + k.end, k.kind = 'scene'
@@ -183,15 +193,22 @@ class Texts:
         )
 
 
-def _keys(lines: Iterable[Any], hidden: Sequence[Span]) -> Iterable[tuple[float, float, str, str]]:
-    """Joins neighbouring lines of one kind: a line alone is too short to match, and a whole moment too mixed."""
-    groups: dict[Any, list[tuple[float, float, str]]] = defaultdict(list)
-    for number, (start, end, kind, text, speaker) in enumerate(lines):
+def _keys(lines: Iterable[StoredLine], since: float, hidden: Sequence[Span]) -> Iterable[tuple[float, float, str, str]]:
+    """Joins neighbouring lines of one kind: a line alone is too short to match, and a whole moment too mixed.
+
+    Lines before `since` only lead in to the others.
+    """
+    groups: dict[Any, list[StoredLine]] = defaultdict(list)
+    lead_ins: dict[Any, str] = {}
+    last: dict[tuple[str, int], StoredLine] = {}
+    for number, line in enumerate(lines):
         # A key is hidden until it has ended, so a long line must not hold its neighbours back.
-        alone = end - start > SLOT_SECONDS or len(text) > KEY_CHARACTERS
-        side = sum(span.start <= start for span in hidden)  # No key reaches across a forgotten span.
-        groups[kind, start // KEY_SECONDS, side, alone and number + 1].append(
-            (start, end, _with_speaker(text, speaker))
-        )
-    for (kind, *_), group in groups.items():
-        yield group[0][0], max(end for _, end, _ in group), kind, _spaced(" ".join(text for _, _, text in group))
+        alone = line.end - line.start > SLOT_SECONDS or len(line.text) > KEY_CHARACTERS
+        side = sum(span.start <= line.start for span in hidden)  # No key reaches across a forgotten span.
+        if line.start >= since:
+            groups[key := (line.kind, line.start // KEY_SECONDS, side, alone and number + 1)].append(line)
+            lead_ins.setdefault(key, lead_in(last.get((line.kind, side)), line))
+        last[line.kind, side] = line
+    for key, group in groups.items():
+        text = " ".join([lead_ins[key], *(line.said for line in group)]).strip()
+        yield group[0].start, max(line.end for line in group), group[0].kind, _spaced(text)

@@ -6,11 +6,11 @@ They are drawn from the lines when asked for, so they are never stale and never 
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from egoscout.agent.findings import FOUND_ODDS, Finding
-from egoscout.agent.lexicon import Lexicon
-from egoscout.search.moment import quoted
+from egoscout.search.lexicon import Lexicon
+from egoscout.search.moment import Hit, quoted
 from egoscout.search.searcher import Searcher
 from egoscout.search.when import midnight
 from egoscout.search.words import content_words
@@ -21,6 +21,15 @@ LEVELS = {"10min": timedelta(minutes=10), "hour": timedelta(hours=1), "day": tim
 MAX_PERIODS = 24
 LINES_PER_SUMMARY = 2
 WEIGHED_WORDS = 60
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`hit` is the moment of its most telling line."""
+
+    hit: Hit
+    period: Span
+    text: str
 
 
 class Digest:
@@ -45,20 +54,19 @@ class Digest:
                 at = period.end
         return sorted(periods)[-MAX_PERIODS:]
 
-    def summarise(self, period: Span) -> Finding | None:
+    def summarise(self, period: Span) -> Summary | None:
         """`period` must end by the time of asking."""
         lines = self._searcher.lines(Span(period.start, period.end - 1e-3), self._now.timestamp())
         for kinds in (("caption",), ("speech", "scene"), ("sign",)):
             if chosen := self._telling([line for line in lines if line.kind in kinds]):
                 hit = self._searcher.hit_around(chosen[0].recording_id, Span(chosen[0].start, chosen[0].end), period)
                 text = " ".join(quoted(line) for line in sorted(chosen, key=lambda line: line.start))
-                return Finding(hit, period, text, FOUND_ODDS, "summary", text)
+                return Summary(hit, period, text)
         for recording in self._searcher.library.recordings.within(period):
             parts = self._searcher.library.forgotten.visible(recording, period)
             if recording.kind != "timeline" and parts and ((part := parts[0]).length > 0 or not recording.duration):
                 hit = self._searcher.hit_around(recording.id, Span(part.middle, part.middle), period)
-                text = "Recorded, with no words or captions."
-                return Finding(hit, period, text, FOUND_ODDS, "summary", text)
+                return Summary(hit, period, "Recorded, with no words or captions.")
         return None
 
     def _telling(self, lines: Sequence[StoredLine]) -> list[StoredLine]:

@@ -23,6 +23,21 @@ def _swapped(text: str, pairs: tuple[tuple[str, str], ...]) -> str:
     return text
 
 
+_ADDRESSED = (
+    ("my", "your"),
+    ("myself", "yourself"),
+    ("me", "you"),
+    ("I am", "you are"),
+    ("I'm", "you're"),
+    ("I", "you"),
+)
+
+
+def addressed(own_words: str) -> str:
+    """The wearer's own words, as said back to them."""
+    return _swapped(own_words, _ADDRESSED)
+
+
 def about_the_wearer(question: str) -> str:
     return _swapped(question, _OUTWARD)
 

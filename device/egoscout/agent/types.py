@@ -11,6 +11,8 @@ Move = Literal["search", "zoom", "widen", "neighbour", "switch", "answer", "none
 
 Verdict = Literal["supports", "uninformative", "inconsistent", "wrong_time"]
 Place = Literal["device", "server"]
+Outcome = Literal["answered", "shown", "not_found"]
+"""A reply with its proof; a likely moment whose answer could not be made out; or no record."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,9 @@ class Answer:
     evidence: list[Moment]
     steps: list[Step]
     confidence: float = 0.0
-    """The chance that the evidence shows what was asked about. It does not vouch for each detail of the reply."""
+    """The chance that the reply is right, and 0 where there is none."""
     reply: str = ""
-    """The answer alone, without its time and source."""
+    """The answer alone, without its time, its source or what it replaced. Empty unless it is `answered`."""
     candidates: list[Moment] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     looks: int = 0
@@ -53,3 +55,8 @@ class Answer:
     embedded_frames: int = 0
     looked_at: list[float] = field(default_factory=list)
     """The offset in its file of each frame in those images."""
+    outcome: Outcome = "not_found"
+
+    def __post_init__(self) -> None:
+        # Answers that were saved, or are built, without an outcome still get the one that fits them.
+        object.__setattr__(self, "outcome", "not_found" if not self.found else "answered" if self.reply else "shown")

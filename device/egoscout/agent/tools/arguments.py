@@ -6,14 +6,14 @@ from datetime import datetime
 from typing import Any
 
 from egoscout.agent.findings import Case, Finding
-from egoscout.agent.inquiry import Inquiry
+from egoscout.agent.question.inquiry import Inquiry
 from egoscout.errors import InputError
 from egoscout.text import one_line
 from egoscout.time import Span, parse_time
 
 MAX_TEXT_CHARACTERS = 500
 NEIGHBOUR_SECONDS = 12
-PARTS = ("before", "after", "around")
+PARTS = ("before", "after", "around", "later")
 
 
 class BadCallError(Exception):

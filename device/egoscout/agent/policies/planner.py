@@ -1,23 +1,22 @@
-"""A policy in code. It makes SCOUT's moves from the support that the tools report, and needs no weights."""
+"""A policy in code. It makes SCOUT's moves from the chances that the verifier gives, and needs no weights."""
 
+import math
 from collections.abc import Generator, Iterable
 from typing import Any, Literal
 
-from egoscout.agent.findings import FOUND_ODDS, Finding, Observation
+from egoscout.agent.answer.choices import choice_times
+from egoscout.agent.answer.combine import best_evidence, leading_draft
+from egoscout.agent.findings import Finding, Observation
 from egoscout.agent.loop import Turns
-from egoscout.agent.selection import best_evidence, unindexed
-from egoscout.agent.toolbox import Toolbox
+from egoscout.agent.tools.toolbox import Toolbox
 from egoscout.agent.turns import MAX_CALLS, NOT_FOUND, Call, Turn
-from egoscout.agent.voting import choice_times
+from egoscout.search.coverage import unindexed
 from egoscout.time import Span
 
 Strategy = Literal["recover", "zoom", "rerank", "once"]
 """All but `recover` are baselines: zooming in alone (SCOUT's Eq. 3), watching the top five, and one search."""
 
 WATCHED_LEADS, RERANKED_LEADS = 4, 5
-# A lead is worth watching if it is this close to being evidence, and this close to the best lead already watched.
-HOPEFUL_ODDS, RIVAL_ODDS = 1.5, 0.75
-SEARCHES_FOR_ORDER = 2
 
 _VERDICTS = {
     "supports": "fits, but another lead is as likely",
@@ -33,6 +32,8 @@ class Planner:
 
     def turns(self, toolbox: Toolbox, limit: int) -> Turns:
         plan = Plan(toolbox, limit)
+        if toolbox.inquiry.kind == "request":
+            return plan.decline()
         if (
             toolbox.inquiry.kind == "summary"
             and not toolbox.inquiry.choices
@@ -43,15 +44,26 @@ class Planner:
         return {"recover": plan.recover, "zoom": plan.zoom, "rerank": plan.rerank, "once": plan.once}[self._strategy]()
 
 
+def look_later(toolbox: Toolbox, weighed: Iterable[Finding]) -> Call | None:
+    """The call that checks the time after the leading draft, unless it needs no check or has had one."""
+    inquiry, leading = toolbox.inquiry, leading_draft(weighed, toolbox.inquiry)
+    if not leading or leading[0].is_seen or inquiry.side or inquiry.kind in ("when", "count", "company"):
+        return None
+    call = Call(toolbox.watching_tool, {"moment": f"#{leading[0].handle}", "part": "later"})
+    return call if toolbox.is_new(call) else None
+
+
 Moves = Generator[Turn, list[Observation], list[Observation]]
 
 
 class Plan:
     def __init__(self, toolbox: Toolbox, limit: int) -> None:
         self._toolbox, self._case, self._inquiry, self._left = toolbox, toolbox.case, toolbox.inquiry, limit
-        self._watch = "video_seg" if "video_seg" in toolbox.names and not toolbox.tools.one_video else "focus"
-        self._watch = self._watch if self._watch in toolbox.names else "video_seg"
+        self._watch = toolbox.watching_tool
         self._tried: set[int] = set()
+
+    def decline(self) -> Turns:
+        yield Turn("This asks me to do something, and I can only look things up.", answer=NOT_FOUND)
 
     def summarise(self) -> Turns:
         scope = self._inquiry.scope
@@ -77,33 +89,23 @@ class Plan:
         yield self._answer(self._case.of_lead(lead.lead)[0] for lead in top)
 
     def recover(self) -> Turns:
+        inquiry = self._inquiry
         surveyed = yield from self._search()
-        if self._inquiry.kind != "count":
-            yield from self._search_by_choices()
-            yield from self._settle_order()
-            yield from self._check_leads()
-        gaps = unindexed(self._toolbox.tools.searcher, self._inquiry.scope)
-        if (
-            gaps
-            and not surveyed
-            and "overview" in self._toolbox.names
-            and (self._inquiry.order == "last" or not self._best())
-        ):
-            region = self._region(Span(gaps[0].start, max(gap.end for gap in gaps)))
-            yield from self._act("Some footage is not indexed yet, so I sample it.", Call("overview", region))
-            yield from self._check_leads()
+        yield from self._search_by_choices()
+        yield from self._settle_order()
+        is_about_many = inquiry.kind == "count" or (inquiry.kind == "when" and inquiry.is_habit)
+        yield from self._check_all() if is_about_many and not inquiry.choices else self._check_leads()
+        if not surveyed:
+            yield from self._sample_what_is_not_indexed()
         best = self._best() or next(iter(self._case.leads()), None)
-        if best and (side := self._inquiry.side):
-            yield from self._act(
-                f"#{best.handle} is the event, so I move to just {side} it.", self._on(self._watch, best, part=side)
-            )
+        if best and (side := inquiry.side):
+            thought = f"#{best.handle} is the event, so I move to just {side} it."
+            yield from self._act(thought, self._on(self._watch, best, part=side))
             yield self._answer([self._case.of_lead(best.lead)[0]])
             return
-        if (
-            best
-            and self._inquiry.kind != "count"
-            and (best.support >= FOUND_ODDS - HOPEFUL_ODDS or self._inquiry.choices)
-        ):
+        if call := look_later(self._toolbox, self._case.leads()):
+            yield from self._act("That gives an answer, but something later may have changed it.", call)
+        elif best and (best.is_hopeful or inquiry.choices) and not is_about_many:
             yield from self._probe(best)
         yield self._answer(self._case.leads())
 
@@ -133,16 +135,28 @@ class Plan:
 
     def _settle_order(self) -> Turns:
         """The best match need not be the first or the last, so the time beyond it is searched too."""
-        for _ in range(SEARCHES_FOR_ORDER if self._inquiry.order else 0):
-            if not (best := self._best()):
-                return
-            is_last = self._inquiry.order == "last"
-            beyond = (Span(best.hit.span.end + 1) if is_last else Span(end=best.hit.span.start - 1)).within(
-                self._inquiry.scope
-            )
-            if beyond.length > 1:
-                thought = f"#{best.handle} fits, but there may be {'a later' if is_last else 'an earlier'} time."
-                yield from self._act(thought, Call("rag", {"keywords": self._inquiry.topic} | self._region(beyond)))
+        inquiry = self._inquiry
+        if not (inquiry.order and (best := self._best())):
+            return
+        is_last = inquiry.order == "last"
+        beyond = (Span(best.hit.span.end + 1) if is_last else Span(end=best.hit.span.start - 1)).within(inquiry.scope)
+        if beyond.length > 1:
+            thought = f"#{best.handle} fits, but there may be {'a later' if is_last else 'an earlier'} time."
+            yield from self._act(thought, Call("rag", {"keywords": inquiry.topic} | self._region(beyond)))
+
+    def _sample_what_is_not_indexed(self) -> Turns:
+        searcher = self._toolbox.tools.searcher
+        gaps = unindexed(searcher.library, searcher.models.identity("image"), self._inquiry.scope)
+        if gaps and "overview" in self._toolbox.names and (self._inquiry.order == "last" or not self._best()):
+            region = self._region(Span(gaps[0].start, max(gap.end for gap in gaps)))
+            yield from self._act("Some footage is not indexed yet, so I sample it.", Call("overview", region))
+            yield from self._check_leads()
+
+    def _check_all(self) -> Turns:
+        hopeful = [lead for lead in self._case.leads() if lead.is_hopeful and not lead.is_checked]
+        for first in range(0, len(hopeful), MAX_CALLS):
+            calls = (self._on(self._watch, lead) for lead in hopeful[first : first + MAX_CALLS])
+            yield from self._act("Each occasion needs its own proof, so I watch them.", *calls)
 
     def _check_leads(self) -> Turns:
         last: Observation | None = None
@@ -163,19 +177,31 @@ class Plan:
             )
 
     def _next_lead(self) -> Finding | None:
+        """A lead is worth watching while it is likelier to be the moment than the best answer so far is to be right."""
         best, leads = self._best(), self._case.leads()
         if best and not best.is_checked and best.lead not in self._tried:
             return best
-        waiting = [lead for lead in leads if not lead.is_checked and lead.lead not in self._tried]
-        if self._tried:
-            waiting = [lead for lead in waiting if lead.support >= FOUND_ODDS - HOPEFUL_ODDS]
-        return next((lead for lead in waiting if not best or lead.standing >= best.standing - RIVAL_ODDS), None)
+        waiting = next((lead for lead in leads if not lead.is_checked and lead.lead not in self._tried), None)
+        if not waiting or not (waiting.is_hopeful or (not self._tried and not waiting.objection)):
+            return None
+        checked = [lead for lead in leads if lead.is_checked and not lead.objection]
+        known = [
+            lead.draft.chance.odds if lead.draft else lead.support for lead in checked if lead.draft or lead.is_seen
+        ]
+        return (
+            waiting if waiting.support > max(known, default=-math.inf) or self._needs_a_second_look(checked) else None
+        )
+
+    def _needs_a_second_look(self, checked: list[Finding]) -> bool:
+        """One line's draft says nothing of its rivals."""
+        return len(checked) == 1 and not checked[0].is_seen
 
     def _probe(self, finding: Finding) -> Turns:
-        if finding.is_seen and (self._inquiry.choices or self._inquiry.kind == "writing" or not finding.is_checked):
-            yield from self._act(
-                f"#{finding.handle} is the best moment. I read its frame in detail.", self._on("frame_probe", finding)
-            )
+        """Writing in view can answer what or who, and never where or when."""
+        wants_detail = self._inquiry.choices or (self._inquiry.kind in ("what", "who") and not self._inquiry.side)
+        if finding.is_seen and (wants_detail or not finding.is_checked):
+            thought = f"#{finding.handle} is the best moment. I read its frame in detail."
+            yield from self._act(thought, self._on("frame_probe", finding))
 
     def _best(self) -> Finding | None:
         return next(iter(best_evidence(self._case.leads(), self._inquiry)), None)

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from egoscout.agent import loop
-from egoscout.agent.answer import Answer, Step
-from egoscout.agent.arguments import Clock
 from egoscout.agent.conclusion import conclude
-from egoscout.agent.inquiry import read_inquiry
-from egoscout.agent.model_policy import ModelPolicy
-from egoscout.agent.planner import Planner, Strategy
-from egoscout.agent.toolbox import Toolbox
-from egoscout.agent.tools import Tools
+from egoscout.agent.policies.model import ModelPolicy
+from egoscout.agent.policies.planner import Planner, Strategy
+from egoscout.agent.question.inquiry import read_inquiry
+from egoscout.agent.tools.arguments import Clock
+from egoscout.agent.tools.toolbox import Toolbox
+from egoscout.agent.tools.toolset import Tools
+from egoscout.agent.types import Answer, Step
 from egoscout.config import Settings, is_endpoint
 from egoscout.errors import InputError
 from egoscout.models.interfaces import Generator, Style
@@ -77,7 +77,7 @@ def ask(
     on_step: Callable[[Step], None] | None = None,
 ) -> Answer:
     searcher.models.server.wake()
-    if (source := method.model) is None:
+    if (source := method.model) is None or read_inquiry(question, choices, now).kind == "request":
         return pursue(Planner(method.strategy), equip(searcher, question, choices, now, method), method, on_step)
     generator: Generator
     offloaded = searcher.models.for_questions.server_policy() if method.server_tools else None

@@ -1,12 +1,12 @@
 """Policies in which a language model writes the turns."""
 
 import logging
-from importlib.resources import files
-from string import Template, ascii_uppercase
+from string import ascii_uppercase
 
 from egoscout.agent import turns
 from egoscout.agent.loop import Turns
-from egoscout.agent.toolbox import Toolbox
+from egoscout.agent.prompts import prompt
+from egoscout.agent.tools.toolbox import Toolbox
 from egoscout.agent.turns import Call, Turn
 from egoscout.errors import ContextFullError
 from egoscout.models.interfaces import Generator, Message, Style
@@ -28,10 +28,6 @@ _EXAMPLE: tuple[str | Turn, ...] = (
     "#4 Mon 18:02 (matches) On a hook.",
     Turn("#4 matches.", answer="#4"),
 )
-
-
-def _prompt(name: str) -> str:
-    return (files("egoscout.agent") / "prompts" / f"{name}.txt").read_text(encoding="utf-8").strip()
 
 
 class ModelPolicy:
@@ -84,7 +80,7 @@ class ModelPolicy:
 def opening(toolbox: Toolbox, limit: int, style: Style | None) -> list[Message]:
     """The messages before the first turn. With no style, they are for a small model that has not been trained."""
     if style == "compact":
-        return [Message("system", _prompt("compact")), _question(toolbox)]
+        return [Message("system", prompt("compact")), _question(toolbox)]
     return _full_opening(toolbox, limit) if style else _small_opening(toolbox)
 
 
@@ -99,15 +95,13 @@ def _small_opening(toolbox: Toolbox) -> list[Message]:
         else Message("user", turns.render_information([part]) if index else part)
         for index, part in enumerate(_EXAMPLE)
     ]
-    return [Message("system", _prompt("small")), *example, _question(toolbox)]
+    return [Message("system", prompt("small")), *example, _question(toolbox)]
 
 
 def _full_opening(toolbox: Toolbox, limit: int) -> list[Message]:
     inquiry, clock = toolbox.inquiry, toolbox.clock
-    tools = "\n".join(f"- {line}" for line in _prompt("tools").splitlines() if line.partition(":")[0] in toolbox.names)
-    system = Template(_prompt("full")).substitute(
-        tools=tools, limit=limit, max_calls=turns.MAX_CALLS, time=clock.write(inquiry.horizon)
-    )
+    tools = "\n".join(f"- {line}" for line in prompt("tools").splitlines() if line.partition(":")[0] in toolbox.names)
+    system = prompt("full", tools=tools, limit=limit, max_calls=turns.MAX_CALLS, time=clock.write(inquiry.horizon))
     lines = [
         f"{'It is' if clock.origin is None else 'The video ends at'} {clock.show(inquiry.horizon)}.",
         f"Question: {inquiry.question}",

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timezone
 from itertools import pairwise
 
-from egoscout.agent.digest import Digest
-from egoscout.agent.lexicon import Lexicon
+from egoscout.journal.digest import Digest
 from egoscout.search.channels import rarity
 from egoscout.search.coverage import Part, parts_by_day, recorded_seconds
+from egoscout.search.lexicon import Lexicon
 from egoscout.search.moment import Moment
 from egoscout.search.searcher import Searcher
 from egoscout.search.words import content_words

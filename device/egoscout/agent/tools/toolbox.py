@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from egoscout.agent.answer import Verdict
-from egoscout.agent.arguments import BadCallError, Clock, Request, read_request
-from egoscout.agent.findings import FOUND_ODDS, Case, Finding, Observation
-from egoscout.agent.selection import best_evidence
-from egoscout.agent.tools import Tools
+from egoscout.agent.answer.combine import best_evidence
+from egoscout.agent.findings import Case, Finding, Observation, likeliest_first
+from egoscout.agent.tools.arguments import BadCallError, Clock, Request, read_request
+from egoscout.agent.tools.toolset import Tools
 from egoscout.agent.turns import Call, inert
+from egoscout.agent.types import Verdict
+from egoscout.search.moment import quoted
 from egoscout.search.searcher import at_the_right_time
 
 BRIEF_CHARACTERS, FULL_CHARACTERS = 110, 700
 BRIEF_RESULTS = 3
 COMPACT_CHARACTERS = 70
+_NOTHING = {False: "Nothing was recorded there.", True: "Nothing later changes it."}
 
 
 class Toolbox:
@@ -29,6 +31,12 @@ class Toolbox:
         self.case = Case()
         self._done: set[tuple[object, ...]] = set()
 
+    @property
+    def watching_tool(self) -> str:
+        """One video is watched more closely than a library."""
+        preferred = ("focus", "video_seg") if self.tools.one_video else ("video_seg", "focus")
+        return next((name for name in preferred if name in self.names), "video_seg")
+
     def run(self, call: Call) -> Observation:
         try:
             if call.name not in self.names:
@@ -40,15 +48,14 @@ class Toolbox:
             region, found = getattr(self.tools, call.name)(request)
         except BadCallError as error:
             return Observation(f"{inert(call.name[:20])}: {inert(str(error))}")
-        if self._compact and request.level == "moment":
-            by_standing = sorted(found, key=lambda finding: -finding.standing)
-            found = list(dict.fromkeys([*best_evidence(found, self.inquiry), *by_standing]))
+        if self._compact and request.level == "moment" and request.part != "later":
+            found = list(dict.fromkeys([*best_evidence(found, self.inquiry), *found]))
         shown = found[:BRIEF_RESULTS] if self._brief else found
         findings = tuple(
-            dict.fromkeys(self.case.add(finding, request.parent if finding.is_checked else None) for finding in shown)
+            dict.fromkeys(self.case.add(each, None if each.depth == "listed" else request.parent) for each in shown)
         )
         describe = self._describe_compactly if self._compact else self._describe
-        text = "\n".join(map(describe, findings)) or "Nothing was recorded there."
+        text = "\n".join(map(describe, findings)) or _NOTHING[request.part == "later"]
         return Observation(text, self._judge(findings, request), region, findings)
 
     def is_new(self, call: Call) -> bool:
@@ -58,14 +65,21 @@ class Toolbox:
             return False
 
     def _key(self, call: Call, request: Request) -> tuple[object, ...]:
-        return "video_seg" if call.name == "focus" else call.name, request.text.lower(), request.span, request.level
+        name = "video_seg" if call.name == "focus" else call.name
+        # Two lines of one moment are two things to read.
+        line = request.parent.line if request.parent and request.parent.depth == "listed" else None
+        return name, request.text.lower(), request.span, request.level, line, request.part == "later"
 
     def _judge(self, findings: Sequence[Finding], request: Request) -> Verdict:
-        best = max(findings, key=lambda finding: finding.standing, default=None)
-        if best is None:
+        if not (best := min(findings, key=likeliest_first, default=None)):
             return "uninformative"
-        if best.support < FOUND_ODDS:
-            promised = request.parent and best.is_checked and request.parent.support >= FOUND_ODDS
+        if best.objection == "wrong_time":
+            return "wrong_time"
+        if best.depth == "later":
+            is_changed = any(each.draft and each.draft.chance.is_enough for each in findings)
+            return "inconsistent" if is_changed else "uninformative"
+        if not best.is_evidence:
+            promised = request.parent and best.is_checked and request.parent.is_evidence
             return "inconsistent" if promised else "uninformative"
         return "supports" if at_the_right_time([best.hit.at], self.inquiry.when, self.inquiry.now)[0] else "wrong_time"
 
@@ -74,12 +88,13 @@ class Toolbox:
             label = f"to {self.clock.show(finding.region.end)}"
             finding = replace(finding, hit=replace(finding.hit, at=finding.region.start))
         else:
-            label = "(matches)" if finding.support >= FOUND_ODDS else "(weak)"
+            label = "(matches)" if finding.is_evidence else "(weak)"
         text = inert(finding.text)[: BRIEF_CHARACTERS if self._brief else FULL_CHARACTERS]
         return f"#{finding.handle} {self.clock.show(finding.hit.at)} {label} {text}".rstrip()
 
     def _describe_compactly(self, finding: Finding) -> str:
         is_best = any(best.lead == finding.lead for best in best_evidence(self.case.leads(), self.inquiry)[:1])
-        label = "weak" if finding.support < FOUND_ODDS else "best" if is_best else "matches"
-        text = inert(finding.reply or finding.text)[:COMPACT_CHARACTERS]
+        label = "weak" if not finding.is_evidence else "best" if is_best else "matches"
+        said = quoted(finding.line) if finding.line else finding.draft.reply if finding.draft else finding.text
+        text = inert(said)[:COMPACT_CHARACTERS]
         return f"#{finding.handle} {self.clock.show_briefly(finding.hit.at)} {label}: {text}".rstrip()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from egoscout.agent.inquiry import Side
+from egoscout.agent.question.inquiry import Side
 from egoscout.search.query import read_order
 from egoscout.search.when import read_when
 from egoscout.search.words import subjects, terms

@@ -1,0 +1,76 @@
+"""Putting a wearer's questions to the product, and keeping what its verifier was asked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import timezone
+from functools import cache, partial
+from pathlib import Path
+
+from egoscout import Answer, Memory
+from egoscout.agent.answer.verifier import Chance, Claim, Features, Head, HeadName, Verifier
+from egoscout.agent.ask import Method, equip, pursue
+from egoscout.agent.policies.planner import Planner, Strategy
+from egoscout.agent.tools.toolset import Tools
+from egoscout.config import ModelSettings, Settings
+from egoscout.evaluation.questions import Question
+from egoscout.search.searcher import Searcher
+from egoscout.time import Span
+from verifier.fitting import Example
+from verifier.labels import Truth
+from verifier.remembered import RememberedModels
+from verifier.wearers import Wearer
+
+SETTINGS = Settings(timezone="UTC", models=ModelSettings(threads=1))
+EXACTLY_TIMED_GROUPS = ("diaries", "own", "conversations")
+
+
+@dataclass(frozen=True)
+class Asked:
+    wearer: str
+    truth: Truth
+    answer: Answer
+    examples: list[Example]
+
+
+class _Recording(Verifier):
+    def __init__(self, heads: Mapping[str, Head]) -> None:
+        super().__init__(heads)
+        self.weighed: dict[tuple[HeadName, Claim], Features] = {}
+
+    def weigh(self, name: HeadName, features: Features, claim: Claim) -> Chance:
+        self.weighed[name, claim] = features
+        return super().weigh(name, features, claim)
+
+
+@cache
+def _models(work: Path) -> RememberedModels:
+    return RememberedModels(SETTINGS, work / "calls.sqlite")
+
+
+def index(work: Path, wearer: Wearer) -> None:
+    with Memory.open(work / wearer.group / wearer.name, settings=SETTINGS) as memory:
+        memory.index(wearer.sources, quick=True)
+
+
+def ask_all(work: Path, wearer: Wearer, heads: Mapping[str, Head], strategy: Strategy) -> list[Asked]:
+    with Memory(work / wearer.group / wearer.name, SETTINGS, _models(work)) as memory:
+        lines = memory.library.texts.within(Span()) if wearer.group in EXACTLY_TIMED_GROUPS else []
+        texts = {line.start: line.text for line in lines}
+        truths = (Truth(wearer.group, question, texts) for question in wearer.questions)
+        return [_ask(memory, wearer, truth, _Recording(heads), strategy) for truth in truths]
+
+
+def _ask(memory: Memory, wearer: Wearer, truth: Truth, verifier: _Recording, strategy: Strategy) -> Asked:
+    """Only the question's text, choices and time reach the agent."""
+    question: Question = truth.question
+    method, searcher = Method.configured(SETTINGS), Searcher(memory.library, memory.models)
+    now, make_tools = question.asked_at.astimezone(timezone.utc), partial(Tools, verifier=verifier)
+    toolbox = equip(searcher, question.text, question.choices, now, method, make_tools=make_tools)
+    answer = pursue(Planner(strategy), toolbox, method)
+    name = f"{wearer.group}/{wearer.name}/{question.id}"
+    examples = [
+        Example(head, features, is_true, wearer.group, name, question.is_absent, wearer.fold, claim.reply)
+        for (head, claim), features in verifier.weighed.items()
+        if (is_true := truth.label(head, claim)) is not None
+    ]
+    return Asked(wearer.name, replace(truth, lines={}), answer, examples)

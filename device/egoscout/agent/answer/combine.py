@@ -1,0 +1,181 @@
+"""From many findings to one conclusion: which moment leads, what replaced it, and whether that can be said."""
+
+import math
+import statistics
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from egoscout.agent.answer import wording
+from egoscout.agent.answer.verifier import NAMED, Claim, Verifier, odds_of, probability_of
+from egoscout.agent.findings import Case, Draft, Finding, likeliest_first
+from egoscout.agent.question import clauses
+from egoscout.agent.question.inquiry import Inquiry
+
+Drafted = tuple[Finding, Draft]
+
+OCCASION_GAP_SECONDS = 120
+LISTED_TO_COUNT = 30
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    """With evidence and no reply, the moment is shown. `replaced` is the earlier reply that no longer holds."""
+
+    evidence: list[Finding] = field(default_factory=list)
+    reply: str = ""
+    confidence: float = 0.0
+    replaced: str = ""
+    is_a_list: bool = False
+
+
+def best_evidence(findings: Iterable[Finding], inquiry: Inquiry) -> list[Finding]:
+    """Likeliest first, except that time decides among those that are each likelier than not."""
+    # A summary says what a period held, and so proves nothing about a particular thing.
+    usable = [each for each in findings if each.is_evidence and (each.depth != "summary" or inquiry.kind == "summary")]
+    usable.sort(key=likeliest_first)
+    if inquiry.order and (likely := [finding for finding in usable if finding.support > 0]):
+        pick = (max if inquiry.order == "last" else min)(likely, key=lambda finding: finding.hit.at)
+        usable.sort(key=lambda finding: finding is not pick)
+    return usable
+
+
+def leading_draft(findings: Iterable[Finding], inquiry: Inquiry) -> Drafted | None:
+    """The draft that stands unless something later replaces it."""
+    drafted = [(each, each.draft) for each in findings if each.draft and each.draft.chance.is_hopeful]
+    sure = [(finding, draft) for finding, draft in drafted if draft.chance.is_enough]
+    wants_the_latest = inquiry.kind == "yes_no" or (
+        inquiry.kind == "when" and (inquiry.is_about_the_wearer or inquiry.order == "last")
+    )
+    if sure and (wants_the_latest or inquiry.order == "first"):
+        return (min if inquiry.order == "first" else max)(sure, key=lambda pair: pair[0].hit.at)
+    return max(drafted, key=lambda pair: pair[1].chance.odds, default=None)
+
+
+def combine(weighed: Sequence[Finding], case: Case, inquiry: Inquiry, verifier: Verifier) -> Conclusion:
+    evidence = best_evidence(weighed, inquiry)
+    if evidence and evidence[0].depth == "summary":
+        return _account(evidence, inquiry)
+    if inquiry.kind == "count" or (inquiry.kind == "when" and inquiry.is_habit):
+        return _over_occasions(weighed, evidence, inquiry)
+    if not (leading := leading_draft(weighed, inquiry)):
+        return Conclusion(evidence)
+    later = case.later_than(leading[0].lead)
+    if inquiry.kind == "yes_no":
+        conclusion = _yes_or_no(leading, later, inquiry, verifier)
+    elif leading[0].is_seen or inquiry.side or inquiry.kind == "company" or leading[1].chance == NAMED:
+        conclusion = _as_drafted(leading, verifier)
+    else:
+        conclusion = _latest_word(leading, later, weighed, inquiry, verifier)
+    if conclusion.reply:
+        return conclusion
+    # What may have replaced the best moment is shown before it.
+    return Conclusion(list(dict.fromkeys([*conclusion.evidence[:-1], *evidence])) if evidence else [])
+
+
+def _as_drafted(leading: Drafted, verifier: Verifier) -> Conclusion:
+    finding, draft = leading
+    chance = verifier.chance("answer", draft.chance.odds)
+    return Conclusion([finding], draft.reply, chance.probability) if chance.is_enough else Conclusion([finding])
+
+
+def _yes_or_no(leading: Drafted, later: Sequence[Finding], inquiry: Inquiry, verifier: Verifier) -> Conclusion:
+    """The last proof stands, less the chance that a later line contradicts it."""
+    drafted = [leading, *((finding, finding.draft) for finding in later if finding.draft)]
+    sure = [(finding, draft) for finding, draft in drafted if draft.chance.is_enough]
+    finding, draft = sure[-1] if sure else leading
+    against = [(other, own) for other, own in drafted if other.hit.at > finding.hit.at and own.reply != draft.reply]
+    probability = draft.chance.probability * math.prod(1 - own.chance.probability for _, own in against)
+    unread = [other for other in later if other.hit.at > finding.hit.at and not other.draft]
+    evidence = list(dict.fromkeys([*unread[::-1], *(other for other, _ in against), finding, leading[0]]))
+    if unread or not verifier.chance("yes" if draft.reply == "Yes" else "no", odds_of(probability)).is_enough:
+        return Conclusion(evidence)
+    return Conclusion(list(dict.fromkeys([finding, leading[0]])), draft.reply, probability)
+
+
+def _latest_word(
+    leading: Drafted, later: Sequence[Finding], weighed: Sequence[Finding], inquiry: Inquiry, verifier: Verifier
+) -> Conclusion:
+    first, first_draft = leading
+    updates = [(finding, finding.draft) for finding in later if finding.draft and finding.draft.chance.is_enough]
+    finding, draft = max(updates, key=lambda update: _chance_of_standing(update, updates), default=leading)
+    doubts = [other for other in later if other is not finding and other.hit.at >= finding.hit.at]
+    others = [(other, other.draft) for other in weighed if other.draft and other.line != first.line]
+    agreeing = [own.chance.probability for _, own in others if wording.is_same(own.reply, draft.reply)]
+    rivals = [own.chance.probability for _, own in others if not wording.is_same(own.reply, draft.reply)]
+    features = {
+        "first draft": first_draft.chance.odds * (not updates),
+        "is replaced": bool(updates),
+        "replaced draft": first_draft.chance.odds * bool(updates),
+        "replacement": draft.chance.odds * bool(updates),
+        "later draft": max((each.draft.chance.probability for each in doubts if each.draft), default=0),
+        "later line": max((each.chance.probability for each in doubts), default=0),
+        "agreement": max(agreeing, default=0),
+        "rival": max(rivals, default=0) * (not updates),
+        "likelier moment": max((each.chance.probability for each in weighed), default=0) - first.chance.probability,
+        "about the wearer": inquiry.is_about_the_wearer,
+        "event": inquiry.kind == "when",
+    }
+    chance = verifier.weigh("answer", features, Claim(finding.hit.at, draft.reply))
+    evidence = list(dict.fromkeys([finding, first]))
+    if not chance.is_enough:
+        return Conclusion(evidence)
+    if updates:
+        return Conclusion(evidence, draft.reply, chance.probability, replaced=first_draft.reply)
+    earlier, replaced = _what_it_replaced(leading, others, inquiry)
+    return Conclusion([*evidence, *earlier], draft.reply, chance.probability, replaced=replaced)
+
+
+def _chance_of_standing(update: Drafted, updates: Sequence[Drafted]) -> float:
+    """That it replaced the first draft, and that nothing after it did."""
+    finding, draft = update
+    overtaking = (own.chance.probability for other, own in updates if other.hit.at > finding.hit.at)
+    return draft.chance.probability * math.prod(1 - chance for chance in overtaking)
+
+
+def _what_it_replaced(leading: Drafted, others: Sequence[Drafted], inquiry: Inquiry) -> tuple[list[Finding], str]:
+    """For a draft that was already the latest word."""
+    finding, draft = leading
+    text = finding.line.text if finding.line else ""
+    if inquiry.wanted & {"day", "clock"} and (former := wording.former_time(text)):
+        return [], former
+    can_replace = clauses.is_repair(text) or (inquiry.kind == "where" and inquiry.is_about_the_present)
+    earlier = [
+        (other, own)
+        for other, own in others
+        if own.chance.odds > 0 and other.hit.at < finding.hit.at and not wording.is_same(own.reply, draft.reply)
+    ]
+    if not (can_replace and earlier and inquiry.is_about_the_wearer):
+        return [], ""
+    other, own = max(earlier, key=lambda pair: pair[0].hit.at)
+    return [other], own.reply
+
+
+def _account(evidence: Sequence[Finding], inquiry: Inquiry) -> Conclusion:
+    in_order = sorted(evidence, key=lambda finding: finding.hit.at)
+    reply = " ".join(f"{_local(finding, inquiry):%a %H:%M}: {finding.text.rstrip('.')}." for finding in in_order)
+    return Conclusion(in_order, reply, confidence=1.0, is_a_list=True)
+
+
+def _over_occasions(weighed: Sequence[Finding], evidence: list[Finding], inquiry: Inquiry) -> Conclusion:
+    """A count, or a usual time of day."""
+    occasions: list[Drafted] = []
+    for finding in sorted(weighed, key=lambda finding: finding.hit.at):
+        is_new = not occasions or finding.hit.at - occasions[-1][0].hit.at >= OCCASION_GAP_SECONDS
+        if is_new and finding.draft and finding.draft.chance.is_enough:
+            occasions.append((finding, finding.draft))
+    if not occasions:
+        return Conclusion(evidence)
+    times = [_local(finding, inquiry) for finding, _ in occasions]
+    if inquiry.kind == "count":
+        count = f"{'At least ' * (len(times) >= LISTED_TO_COUNT)}{len(times)} time{'s' * (len(times) > 1)}"
+        reply = f"{count} that I found: {', '.join(f'{time:%a %d %b %H:%M}' for time in times)}"
+    else:
+        hour, minute = statistics.median_low((time.hour, time.minute) for time in times)
+        reply = f"Usually around {hour:02}:{minute:02}, going by {len(times)} occasion{'s' * (len(times) > 1)}"
+    confidence = probability_of(min(draft.chance.odds for _, draft in occasions))
+    return Conclusion([finding for finding, _ in occasions], reply, confidence, is_a_list=True)
+
+
+def _local(finding: Finding, inquiry: Inquiry) -> datetime:
+    return datetime.fromtimestamp(finding.hit.at, inquiry.now.tzinfo)

@@ -1,0 +1,94 @@
+"""The words of an answer: the reply, its proof, and what the user should know besides."""
+
+import os
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from pathlib import Path
+
+from egoscout.agent.answer.combine import Conclusion
+from egoscout.agent.question.inquiry import Inquiry
+from egoscout.media.suffixes import AUDIO_SUFFIXES, VIDEO_SUFFIXES
+from egoscout.search.coverage import unindexed
+from egoscout.search.moment import Moment, quoted
+from egoscout.search.searcher import Searcher
+from egoscout.time import Span, is_uncertain, spoken
+
+SHOWN = "This looks like the moment, but I cannot make out the answer."
+NOT_FOUND = "I have no record of that."
+CANNOT_ACT = "I cannot do that: I only answer questions about what was recorded."
+
+
+def render(
+    conclusion: Conclusion, proof: Sequence[Moment], inquiry: Inquiry, choice: str | None, *, one_video: bool
+) -> str:
+    """`choice` is its letter and text."""
+    guess = f" A guess: {choice.rstrip('.')}." if choice else ""
+    if not proof:
+        return CANNOT_ACT if inquiry.kind == "request" else NOT_FOUND + guess
+    if not conclusion.reply:
+        return f"{SHOWN} {_source(proof[0], one_video=one_video)}{guess}"
+    reply = (choice or conclusion.reply[:1].upper() + conclusion.reply[1:]).rstrip(". ")
+    parts = [f"{reply}{_replaced(conclusion, inquiry)}."]
+    if not conclusion.is_a_list:
+        line = conclusion.evidence[0].line
+        parts += [_state(conclusion, proof[0], inquiry), quoted(line) if line and not inquiry.side else ""]
+        parts.append(_source(proof[0], one_video=one_video))
+    return " ".join(filter(None, [*parts, f"Confidence: {in_words(conclusion.confidence)}."]))
+
+
+def in_words(confidence: float) -> str:
+    return "high" if confidence >= 0.8 else "medium" if confidence >= 0.5 else "low"
+
+
+def notes(
+    searcher: Searcher, inquiry: Inquiry, proof: Sequence[Moment], offline: Iterable[str], *, one_video: bool
+) -> list[str]:
+    """`offline` are the originals for which thumbnails stood in."""
+    library, said = searcher.library, []
+    asked, names_a_time = inquiry.when.span.within(Span(end=inquiry.horizon)), inquiry.when.span != Span()
+    if inquiry.kind == "request":
+        return []
+    if not proof and (asked.length < 0 or not library.recordings.within(asked)):
+        said.append(f"Nothing was recorded {'at that time' if names_a_time else 'before the time of asking'}.")
+    if names_a_time and any(map(asked.overlaps, library.forgotten.ranges())):
+        said.append("Some of that time has been forgotten.")
+    if not one_video and unindexed(library, searcher.models.identity("image"), inquiry.scope):
+        said.append("Some of that time is not yet indexed; run 'scout index' on it.")
+    if missing := sorted(offline):
+        said.append(f"The original {Path(missing[0]).name} is offline, so only its thumbnails were seen.")
+    elif proof and _is_offline(Path(proof[0].path)):
+        said.append(f"The original {Path(proof[0].path).name} is offline.")
+    if proof and is_uncertain(proof[0].time_source) and not one_video:
+        said.append("The time is uncertain, because the file does not state it in full; 'scout retime' corrects it.")
+    if complaint := searcher.models.server.complaint:
+        said.append(complaint)
+    return said
+
+
+def _replaced(conclusion: Conclusion, inquiry: Inquiry) -> str:
+    if not conclusion.replaced:
+        return ""
+    how = "moved from" if inquiry.wanted & {"day", "clock"} else "earlier:" if inquiry.kind == "where" else "instead of"
+    return f" ({how} {conclusion.replaced})"
+
+
+def _state(conclusion: Conclusion, moment: Moment, inquiry: Inquiry) -> str:
+    """A state is only the last change that was seen, so it comes with its time."""
+    state, line = inquiry.state, conclusion.evidence[0].line
+    if not (state and inquiry.is_about_a_state and line and line.kind == "caption" and moment.at):
+        return ""
+    holds, other = (state.name, state.opposite) if conclusion.reply == "Yes" else (state.opposite, state.name)
+    since = f"{moment.at:%H:%M}" if moment.at.date() == inquiry.now.date() else f"{moment.at:%A at %H:%M}"
+    change = {"on": "turned on", "off": "turned off", "open": "opened"}.get(other, other)
+    return f"{holds.capitalize()} since {since}; I have not seen it {change}."
+
+
+def _source(moment: Moment, *, one_video: bool) -> str:
+    minutes, seconds = divmod(int(moment.offset), 60)
+    place = f"{Path(moment.path).name} at {minutes}:{seconds:02}"
+    at: datetime = moment.at or moment.start
+    return f"That is in {place}." if one_video else f"That was on {spoken(at)}, in {place}."
+
+
+def _is_offline(path: Path) -> bool:
+    return path.suffix.lower() in AUDIO_SUFFIXES + VIDEO_SUFFIXES and not os.access(path, os.R_OK)

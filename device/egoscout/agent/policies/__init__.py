@@ -1,0 +1,1 @@
+"""What decides the next tool call: code, or a language model."""

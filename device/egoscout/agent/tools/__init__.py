@@ -1,0 +1,1 @@
+"""The six tools, and the one way from a policy to them."""

@@ -1,0 +1,1 @@
+"""Days to look back on: their chapters and summaries."""
