@@ -58,3 +58,4 @@ def test_training_names_what_it_lacks_in_one_line():
     assert done.returncode == 1
     [line] = done.stderr.splitlines()
     assert "egoscout[training]" in line and "Python 3.11" in line
+    assert not Path("run").exists()

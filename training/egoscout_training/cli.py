@@ -88,6 +88,17 @@ def _stage(body: Callable[..., None]) -> Callable[..., None]:
     return wrapped
 
 
+def _needs_trainers(stage: Callable[..., None]) -> Callable[..., None]:
+    """Refuses before the run's folder is made."""
+
+    @wraps(stage)
+    def wrapped(**options: Any) -> None:
+        _require("trl", "tensorboard")
+        stage(**options)
+
+    return wrapped
+
+
 def _say_figures(figures: "Sequence[Figure]", as_json: bool) -> None:
     from egoscout_training.evaluation import MEASURES
 
@@ -105,10 +116,10 @@ def _say_figures(figures: "Sequence[Figure]", as_json: bool) -> None:
 
 @command.command("run")
 @json_option
+@_needs_trainers
 @_stage
 def run_all(run: "Run", as_json: bool) -> None:
     """Every stage, from data to a GGUF file and its scores. A stopped run goes on where it was."""
-    _require("trl", "tensorboard")
     policy, figures = run.everything()
     _say_figures(figures, as_json)
     say(f"The policy is {policy}. 'scout-train install' checks it and makes it the default.", err=as_json)
@@ -124,18 +135,18 @@ def data(run: "Run", as_json: bool) -> None:
 
 
 @command.command()
+@_needs_trainers
 @_stage
 def sft(run: "Run") -> None:
     """Fine-tune on the trajectories, and print the GGUF file's path."""
-    _require("trl", "tensorboard")
     say(str(run.sft()), err="RANK" in os.environ)
 
 
 @command.command()
+@_needs_trainers
 @_stage
 def rl(run: "Run") -> None:
     """Train with UPS-GRPO, and print the GGUF file's path."""
-    _require("trl", "tensorboard")
     say(str(run.rl()), err="RANK" in os.environ)
 
 
