@@ -33,7 +33,7 @@ def write_video(path, scenes, *, rate=5, keyframe_every=20, codec="libx264", met
     with av.open(str(path), "w", options=muxing or {}) as out:
         out.metadata.update(metadata or {})
         stream = out.add_stream(codec, rate, {"g": str(keyframe_every), "sc_threshold": "0", **(options or {})})
-        stream.width, stream.height = 96, 64
+        stream.codec_context.width, stream.codec_context.height = 96, 64
         for number, thing in enumerate(thing for thing, seconds in scenes for _ in range(seconds * rate)):
             pixels = np.full((64, 96, 3), THINGS[thing], np.uint8)
             pixels[:, number % 88 : number % 88 + 8] = 255

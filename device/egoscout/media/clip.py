@@ -59,15 +59,16 @@ def _encode(out: OutputContainer, pieces: Sequence[Piece], side: int, options: d
 
 
 def _write_pictures(out: OutputContainer, stream: VideoStream, pieces: Sequence[Piece], longest_side: int) -> None:
-    stream.codec_context.time_base, stream.thread_type = _TICK, "AUTO"
+    encoder = stream.codec_context
+    encoder.time_base, encoder.thread_type = _TICK, "AUTO"
     begins, last = 0.0, -1
     for piece in pieces:
         for shown in every_frame(piece.path, piece.offsets.start, piece.offsets.end, longest_side=longest_side):
             picture = Image.fromarray(shown.picture)
             if last < 0:
-                stream.width, stream.height = (side + side % 2 for side in picture.size)
-            if picture.size != (stream.width, stream.height):
-                picture = ImageOps.pad(picture, (stream.width, stream.height))
+                encoder.width, encoder.height = (side + side % 2 for side in picture.size)
+            if picture.size != (encoder.width, encoder.height):
+                picture = ImageOps.pad(picture, (encoder.width, encoder.height))
             frame = av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24")
             last = max(round((begins + shown.offset - piece.offsets.start) / _TICK), last + 1)
             frame.pts, frame.time_base = last, _TICK

@@ -48,7 +48,7 @@ def video_stream(container: InputContainer) -> VideoStream | None:
         for stream in container.streams.video
         if stream.codec_context is not None and not stream.disposition & Disposition.attached_pic
     ]
-    return max(moving, key=lambda stream: stream.width * stream.height, default=None)
+    return max(moving, key=lambda stream: stream.codec_context.width * stream.codec_context.height, default=None)
 
 
 def audio_stream(container: InputContainer) -> AudioStream | None:

@@ -81,7 +81,7 @@ def probe(path: Path, zone: tzinfo) -> Probe:
         video, sound = media.video_stream(container), media.audio_stream(container)
         if not video and not sound:
             raise UnreadableFileError("it holds no video or sound that can be decoded. Convert it to H.264 MP4")
-        if video and video.width * video.height > MAX_PIXELS:
+        if video and video.codec_context.width * video.codec_context.height > MAX_PIXELS:
             raise UnreadableFileError(f"its frames are over {MAX_PIXELS // 10**6} megapixels. Scale it down")
         if not 0 < (duration := _duration(container)) <= MAX_SECONDS:
             raise UnreadableFileError(f"it claims to last {duration:.0f} s, not between 0 and 7 days. Remux it")

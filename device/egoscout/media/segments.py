@@ -33,8 +33,9 @@ class Segment:
             self._encoder = self._out.add_stream(
                 "libx264", options={"preset": "veryfast", "tune": "zerolatency", "g": "60"}
             )
-            self._encoder.width, self._encoder.height = video.width // 2 * 2, video.height // 2 * 2
-            self._encoder.codec_context.time_base = _TICK
+            given, made = video.codec_context, self._encoder.codec_context
+            made.width, made.height = given.width // 2 * 2, given.height // 2 * 2
+            made.time_base = _TICK
         copied = [stream for stream in (None if self._encoder else video, audio) if stream]
         self._copies = {stream.index: self._out.add_stream_from_template(stream) for stream in copied}
 
@@ -54,7 +55,8 @@ class Segment:
         except av.InvalidDataError:
             return
         for frame in frames:
-            picture = frame.reformat(self._encoder.width, self._encoder.height, "yuv420p")
+            made = self._encoder.codec_context
+            picture = frame.reformat(made.width, made.height, "yuv420p")
             picture.pts, picture.time_base = round((frame.time - self.zero) / _TICK), _TICK
             picture.pict_type = 0  # Every JPEG frame is a keyframe, and the encoder would follow suit.
             self._out.mux(self._encoder.encode(picture))

@@ -221,7 +221,7 @@ def _read(
     with media.open_media(path, HWAccel(kind, allow_software_fallback=False) if kind else None) as container:
         if not (stream := media.video_stream(container)):
             return
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         # Seeking goes by decoding time, which can pass a keyframe whose picture is shown only after `start`.
         media.seek(container, stream, start - 0.5)
         # Before PyAV 18, a frame that is copied back from the hardware keeps only its time.
