@@ -106,7 +106,7 @@ def status(as_json: bool) -> None:
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 def sample(folder: Path) -> None:
-    """Draw two short videos into FOLDER, to try the product on."""
+    """Make two short videos with speech in FOLDER, to try the product on."""
     from egoscout.media.sample import QUESTION, build_sample
 
-    say(f"Drew a sample in {build_sample(folder)}. Index it, then ask '{QUESTION}'")
+    say(f"Made a sample in {build_sample(folder)}. Index it, then ask '{QUESTION}'")

@@ -72,7 +72,7 @@ _RECORDINGS = {
     ),
     "VID_20240304_173000.mp4": (
         _Scene(_tree),
-        _Scene(_keys, "keys.opus"),  # "Home at last. I am putting my keys in the blue bowl."
+        _Scene(_keys, "keys.opus"),  # "I am putting my keys in the blue bowl."
     ),
 }
 
