@@ -39,10 +39,12 @@ install=(.venv/bin/python -m pip install --quiet --disable-pip-version-check --n
 
 # torch only converts models, unless it is to train on a GPU, and its default Linux build brings 3 GB of CUDA.
 # The CPU build is looked for where pip already looks, then in PyTorch's own index, which uv knows.
+# On Arm, the default build is itself for the CPU before 2.11.
 step torch "Creating the environment."
 if [ "$(uname)" = Linux ] && { is_jetson || ! has_nvidia_gpu; } && ! .venv/bin/python -m pip show --quiet torch 2>/dev/null; then
     "${install[@]}" --no-deps 'torch==2.13.0+cpu' 2>/dev/null ||
         { "${install[@]}" uv && .venv/bin/uv pip install --quiet --python .venv --no-deps --torch-backend cpu torch 2>/dev/null; } ||
+        { [ "$(uname -m)" = aarch64 ] && "${install[@]}" --no-deps 'torch>=2.8,<2.11' 2>/dev/null; } ||
         echo "The CPU build of torch is out of reach, so the larger default build is used." >&2
 fi
 

@@ -12,6 +12,8 @@ from conftest import ROOT
 RECORDER = """#!/usr/bin/env bash
 case "$*" in
     "-m venv .venv") mkdir -p .venv/bin && cp "$0" .venv/bin/python ;;
+    *"show --quiet torch" | *+cpu | *" uv") [ ! -e no-torch ] ;;
+    *"--no-deps torch"*) echo "${@: -1}" >> installs ;;
     *--only-binary*) [ -e published ] ;;
     *"import llama_cpp"*) [ ! -e unloadable ] ;;
     *--cache-dir*) echo "$* | $CMAKE_ARGS" >> builds; [ ! -e broken ] ;;
@@ -97,6 +99,16 @@ def test_a_minimal_setup_leaves_out_the_tools_until_they_are_asked_for(setup, tm
     for arguments in (["--minimal"], ["--minimal"], [], ["--minimal"], []):
         setup(*arguments)
     assert (tmp_path / "installs").read_text().split() == [".", ".[dev]"]
+
+
+@pytest.mark.parametrize(("machine", "torch"), [("aarch64", ["torch>=2.8,<2.11"]), ("x86_64", [])])
+def test_arm_takes_an_older_torch_where_the_cpu_build_is_out_of_reach(setup, tmp_path, machine, torch):
+    (tmp_path / "no-torch").touch()
+    for name, body in {"uname": f'[ "$1" = -m ] && echo {machine} || echo Linux', "nvidia-smi": "false"}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tmp_path / name).chmod(0o700)
+    setup("--minimal", PATH=f"{tmp_path}:{os.environ['PATH']}")
+    assert (tmp_path / "installs").read_text().split() == [*torch, "."]
 
 
 def test_the_time_left_follows_the_pace_of_this_machine():
