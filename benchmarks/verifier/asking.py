@@ -1,13 +1,13 @@
 """Putting a wearer's questions to the product, and keeping what its verifier was asked."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timezone
 from functools import cache, partial
 from pathlib import Path
 
 from egoscout import Answer, Memory
-from egoscout.agent.answer.verifier import Chance, Claim, Features, Head, HeadName, Verifier
+from egoscout.agent.answer.verifier import Chance, Claim, Features, HeadName, Heads, Setting, Verifier
 from egoscout.agent.ask import Method, equip, pursue
 from egoscout.agent.policies.planner import Planner, Strategy
 from egoscout.agent.tools.toolset import Tools
@@ -30,11 +30,12 @@ class Asked:
     truth: Truth
     answer: Answer
     examples: list[Example]
+    is_yes_or_no: bool
 
 
 class _Recording(Verifier):
-    def __init__(self, heads: Mapping[str, Head]) -> None:
-        super().__init__(heads)
+    def __init__(self, heads: Heads, setting: Callable[[], Setting]) -> None:
+        super().__init__(heads, setting)
         self.weighed: dict[tuple[HeadName, Claim], Features] = {}
 
     def weigh(self, name: HeadName, features: Features, claim: Claim) -> Chance:
@@ -52,25 +53,38 @@ def index(work: Path, wearer: Wearer) -> None:
         memory.index(wearer.sources, quick=True)
 
 
-def ask_all(work: Path, wearer: Wearer, heads: Mapping[str, Head], strategy: Strategy) -> list[Asked]:
+def ask_all(work: Path, wearer: Wearer, heads: Heads, strategy: Strategy) -> list[Asked]:
     with Memory(work / wearer.group / wearer.name, SETTINGS, _models(work)) as memory:
         lines = memory.library.texts.within(Span()) if wearer.group in EXACTLY_TIMED_GROUPS else []
         texts = {line.start: line.text for line in lines}
         truths = (Truth(wearer.group, question, texts) for question in wearer.questions)
-        return [_ask(memory, wearer, truth, _Recording(heads), strategy) for truth in truths]
+        return [_ask(memory, wearer, truth, heads, strategy) for truth in truths]
 
 
-def _ask(memory: Memory, wearer: Wearer, truth: Truth, verifier: _Recording, strategy: Strategy) -> Asked:
+def _ask(memory: Memory, wearer: Wearer, truth: Truth, heads: Heads, strategy: Strategy) -> Asked:
     """Only the question's text, choices and time reach the agent."""
     question: Question = truth.question
     method, searcher = Method.configured(SETTINGS), Searcher(memory.library, memory.models)
-    now, make_tools = question.asked_at.astimezone(timezone.utc), partial(Tools, verifier=verifier)
+    now, make_tools = (
+        question.asked_at.astimezone(timezone.utc),
+        partial(Tools, make_verifier=partial(_Recording, heads)),
+    )
     toolbox = equip(searcher, question.text, question.choices, now, method, make_tools=make_tools)
     answer = pursue(Planner(strategy), toolbox, method)
-    name = f"{wearer.group}/{wearer.name}/{question.id}"
+    verifier, name = toolbox.tools.verifier, f"{wearer.group}/{wearer.name}/{question.id}"
+    assert isinstance(verifier, _Recording)
     examples = [
-        Example(head, features, is_true, wearer.group, name, question.is_absent, wearer.fold, claim.reply)
+        Example(
+            head=head,
+            setting=verifier.setting(),
+            features=features,
+            is_true=is_true,
+            question=name,
+            # The week's words hold nothing of what the footage shows.
+            is_absent=question.is_absent or (wearer.group == "footage" and head != "picture"),
+            fold=wearer.fold,
+        )
         for (head, claim), features in verifier.weighed.items()
         if (is_true := truth.label(head, claim)) is not None
     ]
-    return Asked(wearer.name, replace(truth, lines={}), answer, examples)
+    return Asked(wearer.name, replace(truth, lines={}), answer, examples, toolbox.inquiry.kind == "yes_no")

@@ -12,6 +12,7 @@ from egoscout.evaluation.replies import grade, holds_any, overlap, token_f1
 
 # In these kinds of question, a `wrong` phrase was true before something replaced it.
 CHANGING_KINDS = ("state", "corrected", "scheduled")
+LIST_KINDS, LIST_HEADS = ("promises", "visitors", "agenda", "count"), ("promise", "visitor", "engagement")
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,17 @@ class Truth:
     question: Question
     lines: Mapping[float, str]
 
+    @property
+    def is_a_list(self) -> bool:
+        return self.group == "own" and self.question.kind in LIST_KINDS
+
     def label(self, head: HeadName, claim: Claim) -> bool | None:
         if head == "choice":
             return claim.reply == self.question.choices[ascii_uppercase.index(self.question.answer or "A")]
+        if self.is_a_list:
+            return self._belongs(head, claim)
+        if head in LIST_HEADS:
+            return None
         if self.question.is_absent:
             return False
         if head in ("line", "picture", "watched"):
@@ -34,7 +43,7 @@ class Truth:
             return False if self.group == "footage" and not self._is_evidence(claim.at) else None
         if head in ("yes", "no"):
             return self._proves(claim)
-        if head == "answer":
+        if head in ("answer", "verdict"):
             return self.is_right(claim.reply)
         if head == "reply":
             return self.is_right(claim.reply) or self._was_true(claim.reply, claim.at)
@@ -48,6 +57,11 @@ class Truth:
         if re.search(r"\b(19|20)\d\d\b", answers[0]):
             return token_f1(reply, answers) > 0.5
         return max(overlap(reply, answers[0])) >= 0.5
+
+    def _belongs(self, head: HeadName, claim: Claim) -> bool | None:
+        if head == "visitor":
+            return holds_any(claim.reply, self.question.answers or ())
+        return self._is_evidence(claim.at) if head in LIST_HEADS else None
 
     def _is_evidence(self, at: float, reach: float = 0) -> bool:
         if not self.lines:

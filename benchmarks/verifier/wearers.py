@@ -45,6 +45,8 @@ def _folders(parent: Path) -> list[Path]:
 
 def _questions(group: str, folder: Path) -> tuple[Question, ...]:
     questions = read_questions(folder / "questions.jsonl", timezone.utc)
+    if group == "own":
+        return (*questions, *read_questions(folder / "lists.jsonl", timezone.utc))
     if group == "footage":
         return tuple(replace(each, choices=()) for each in questions)
     return (*questions, *_with_choices(questions, CHOICE_QUESTIONS.get(group, 0)))

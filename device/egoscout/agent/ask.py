@@ -98,7 +98,7 @@ def ask(
 def _needs_more_than_pointing(toolbox: Toolbox) -> bool:
     """A compact policy points at one indexed moment. It cannot sum up, count, or search a video with no index."""
     inquiry = toolbox.inquiry
-    is_about_many = inquiry.kind in ("summary", "count") or inquiry.is_habit
+    is_about_many = inquiry.is_a_list or inquiry.kind == "count" or inquiry.is_habit
     return toolbox.tools.one_video or (is_about_many and not inquiry.choices)
 
 

@@ -88,7 +88,10 @@ def _choose(toolbox: Toolbox, weighed: Sequence[Finding], written: str) -> tuple
     confidence = float(sum(chance for chance, text in zip(chances, inquiry.choices, strict=True) if text == chosen))
     if evidence and own_letter:
         return own_letter, Conclusion(evidence, chosen, evidence[0].chance.probability)
-    is_sure = bool(evidence) and verifier.chance("answer", odds_of(confidence)).is_enough
+    is_sure = verifier.chance("answer", odds_of(confidence)).is_enough
+    # That one of the choices stands out there speaks for a moment that was only hopeful.
+    evidence = evidence or [finding for finding in usable if is_sure and finding.is_hopeful]
+    is_sure = is_sure and bool(evidence)
     return ascii_uppercase[index], Conclusion(evidence, chosen, confidence) if is_sure else Conclusion(evidence)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from egoscout.agent.answer.combine import OCCASION_GAP_SECONDS
+from egoscout.agent.answer.tally import OCCASION_GAP_SECONDS
 from egoscout.agent.answer.verifier import NAMED
 from egoscout.agent.ask import SCOUT_TOOLS, VIDEOSEEK_TOOLS, Method, ask, equip, pursue
 from egoscout.agent.findings import Finding

@@ -5,7 +5,7 @@ They are drawn from the lines when asked for, so they are never stale and never 
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -54,11 +54,11 @@ class Digest:
                 at = period.end
         return sorted(periods)[-MAX_PERIODS:]
 
-    def summarise(self, period: Span) -> Summary | None:
+    def summarise(self, period: Span, may_quote: Callable[[StoredLine], bool] = lambda _: True) -> Summary | None:
         """`period` must end by the time of asking."""
         lines = self._searcher.lines(Span(period.start, period.end - 1e-3), self._now.timestamp())
         for kinds in (("caption",), ("speech", "scene"), ("sign",)):
-            if chosen := self._telling([line for line in lines if line.kind in kinds]):
+            if chosen := self._telling([line for line in lines if line.kind in kinds and may_quote(line)]):
                 hit = self._searcher.hit_around(chosen[0].recording_id, Span(chosen[0].start, chosen[0].end), period)
                 text = " ".join(quoted(line) for line in sorted(chosen, key=lambda line: line.start))
                 return Summary(hit, period, text)

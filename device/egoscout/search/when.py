@@ -37,12 +37,12 @@ _COUNTS = {
 } | {"a": 1, "an": 1, "a couple of": 2, "a few": 3, "fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40}
 _SECONDS = {"second": 1, "minute": 60, "min": 60, "hour": 3600, "hr": 3600, "day": 86400, "week": 604800}
 _SECONDS |= {"month": 2_630_000, "year": 31_557_600}
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_MONTHS = ("january", "february", "march", "april", "may", "june", "july", "august", "september", "october")
-_MONTHS += ("november", "december")  # type: ignore[assignment]
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+MONTHS = ("january", "february", "march", "april", "may", "june", "july", "august", "september", "october")
+MONTHS += ("november", "december")  # type: ignore[assignment]
 
 _PART = "|".join(_PARTS)
-_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS)
+_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS)
 _COUNT = rf"\d{{1,3}}(?:\.\d)?|{'|'.join(sorted(_COUNTS, key=len, reverse=True))}"
 _HALF = r"(?P<half{}> and a half)?"
 _AMOUNT = rf"(?P<count>half an?|{_COUNT}){_HALF.format(1)} (?P<unit>{'|'.join(_SECONDS)})s?{_HALF.format(2)}"
@@ -138,11 +138,11 @@ class _Reader:
             return (day := today - timedelta(days=int(days))), day
 
         def weekday(found: re.Match[str]) -> tuple[date, date]:
-            back = (today.weekday() - _WEEKDAYS.index(found["name"].lower())) % 7
+            back = (today.weekday() - WEEKDAYS.index(found["name"].lower())) % 7
             return ago(back or (7 if found["last"] else 0))
 
         def dated(found: re.Match[str]) -> tuple[date, date]:
-            month = [name[:3] for name in _MONTHS].index(found["month"][:3].lower()) + 1
+            month = [name[:3] for name in MONTHS].index(found["month"][:3].lower()) + 1
             day = int(found.groupdict().get("day") or 0)
             year = int(found["year"] or today.year - ((month, day) > (today.month, today.day)))
             return date(year, month, day or 1), date(year, month, day or calendar.monthrange(year, month)[1])
@@ -172,9 +172,9 @@ class _Reader:
             (r"(?P<iso>(?:19|20)\d\d-\d\d-\d\d)", lambda found: ((day := date.fromisoformat(found["iso"])), day)),
             (rf"(?:the )?{ordinal} (?:of )?(?P<month>{_MONTH}){year}", dated),
             (rf"(?P<month>{_MONTH})\.? (?:the )?{ordinal}(?!:){year}", dated),
-            (rf"(?:(?P<last>last )|this )?(?P<name>{'|'.join(_WEEKDAYS)})", weekday),
+            (rf"(?:(?P<last>last )|this )?(?P<name>{'|'.join(WEEKDAYS)})", weekday),
             (r"(?<!the )(?P<which>last|this|(?:at|over) the(?= weekend)) (?P<unit>weekend|week|month|year)", period),
-            (rf"(?:(?<=in )|(?<=since ))(?P<month>{'|'.join(_MONTHS)}){year}", dated),
+            (rf"(?:(?<=in )|(?<=since ))(?P<month>{'|'.join(MONTHS)}){year}", dated),
         ]
 
     def clock(self, part: Hours | None) -> Hours | None:

@@ -1,21 +1,16 @@
 """From many findings to one conclusion: which moment leads, what replaced it, and whether that can be said."""
 
 import math
-import statistics
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, replace
 
-from egoscout.agent.answer import wording
-from egoscout.agent.answer.verifier import NAMED, Claim, Verifier, odds_of, probability_of
+from egoscout.agent.answer import tally, wording
+from egoscout.agent.answer.verifier import NAMED, Claim, Verifier
 from egoscout.agent.findings import Case, Draft, Finding, likeliest_first
 from egoscout.agent.question import clauses
 from egoscout.agent.question.inquiry import Inquiry
 
 Drafted = tuple[Finding, Draft]
-
-OCCASION_GAP_SECONDS = 120
-LISTED_TO_COUNT = 30
 
 
 @dataclass(frozen=True)
@@ -32,7 +27,7 @@ class Conclusion:
 def best_evidence(findings: Iterable[Finding], inquiry: Inquiry) -> list[Finding]:
     """Likeliest first, except that time decides among those that are each likelier than not."""
     # A summary says what a period held, and so proves nothing about a particular thing.
-    usable = [each for each in findings if each.is_evidence and (each.depth != "summary" or inquiry.kind == "summary")]
+    usable = [each for each in findings if each.is_evidence and (each.depth != "summary" or inquiry.is_a_list)]
     usable.sort(key=likeliest_first)
     if inquiry.order and (likely := [finding for finding in usable if finding.support > 0]):
         pick = (max if inquiry.order == "last" else min)(likely, key=lambda finding: finding.hit.at)
@@ -55,22 +50,42 @@ def leading_draft(findings: Iterable[Finding], inquiry: Inquiry) -> Drafted | No
 def combine(weighed: Sequence[Finding], case: Case, inquiry: Inquiry, verifier: Verifier) -> Conclusion:
     evidence = best_evidence(weighed, inquiry)
     if evidence and evidence[0].depth == "summary":
-        return _account(evidence, inquiry)
+        return Conclusion(*tally.listing(evidence, inquiry), is_a_list=True)
     if inquiry.kind == "count" or (inquiry.kind == "when" and inquiry.is_habit):
-        return _over_occasions(weighed, evidence, inquiry)
+        counted = tally.occasions(weighed, inquiry)
+        return Conclusion(*counted, is_a_list=True) if counted else Conclusion(evidence)
     if not (leading := leading_draft(weighed, inquiry)):
-        return Conclusion(evidence)
+        return _shown(evidence, weighed)
     later = case.later_than(leading[0].lead)
-    if inquiry.kind == "yes_no":
-        conclusion = _yes_or_no(leading, later, inquiry, verifier)
-    elif leading[0].is_seen or inquiry.side or inquiry.kind == "company" or leading[1].chance == NAMED:
+    if leading[0].is_seen or inquiry.side or inquiry.kind == "company" or leading[1].chance == NAMED:
         conclusion = _as_drafted(leading, verifier)
+    elif inquiry.kind == "yes_no":
+        conclusion = _yes_or_no(leading, later, inquiry, verifier)
     else:
         conclusion = _latest_word(leading, later, weighed, inquiry, verifier)
     if conclusion.reply:
-        return conclusion
+        return _with_the_others(conclusion, weighed) if inquiry.has_several_answers else conclusion
     # What may have replaced the best moment is shown before it.
-    return Conclusion(list(dict.fromkeys([*conclusion.evidence[:-1], *evidence])) if evidence else [])
+    return _shown([*conclusion.evidence[:-1], *evidence] if evidence else [], weighed)
+
+
+def _shown(evidence: list[Finding], weighed: Sequence[Finding]) -> Conclusion:
+    """The owner can tell at a glance what the reader could not, so the runners-up are shown too."""
+    hopeful = sorted((finding for finding in weighed if finding.is_hopeful and finding.is_seen), key=likeliest_first)
+    return Conclusion(list(dict.fromkeys([*evidence, *hopeful])) if evidence else [])
+
+
+def _with_the_others(conclusion: Conclusion, weighed: Sequence[Finding]) -> Conclusion:
+    """Each further reply that is sure by itself joins the list, with its own proof."""
+    if conclusion.replaced:
+        return conclusion
+    evidence, replies = list(conclusion.evidence), [conclusion.reply]
+    for finding in weighed:
+        draft = finding.draft
+        if draft and draft.chance.is_enough and not any(wording.is_same(draft.reply, reply) for reply in replies):
+            evidence.append(finding)
+            replies.append(draft.reply)
+    return replace(conclusion, evidence=evidence, reply=", ".join(replies), is_a_list=len(replies) > 1)
 
 
 def _as_drafted(leading: Drafted, verifier: Verifier) -> Conclusion:
@@ -80,17 +95,27 @@ def _as_drafted(leading: Drafted, verifier: Verifier) -> Conclusion:
 
 
 def _yes_or_no(leading: Drafted, later: Sequence[Finding], inquiry: Inquiry, verifier: Verifier) -> Conclusion:
-    """The last proof stands, less the chance that a later line contradicts it."""
+    """The last proof stands, unless the thing was seen again and its state could not be made out."""
     drafted = [leading, *((finding, finding.draft) for finding in later if finding.draft)]
     sure = [(finding, draft) for finding, draft in drafted if draft.chance.is_enough]
     finding, draft = sure[-1] if sure else leading
     against = [(other, own) for other, own in drafted if other.hit.at > finding.hit.at and own.reply != draft.reply]
-    probability = draft.chance.probability * math.prod(1 - own.chance.probability for _, own in against)
     unread = [other for other in later if other.hit.at > finding.hit.at and not other.draft]
     evidence = list(dict.fromkeys([*unread[::-1], *(other for other, _ in against), finding, leading[0]]))
-    if unread or not verifier.chance("yes" if draft.reply == "Yes" else "no", odds_of(probability)).is_enough:
+    if unread or not draft.chance.is_enough:
         return Conclusion(evidence)
-    return Conclusion(list(dict.fromkeys([finding, leading[0]])), draft.reply, probability)
+    is_at_rest = inquiry.state is not None and inquiry.state.is_at_rest
+    features = {
+        "draft": draft.chance.odds,
+        "contradicted": max((own.chance.probability for _, own in against), default=0),
+        "a state": inquiry.is_about_a_state,
+        "a state, and hours since": inquiry.is_about_a_state * math.log1p((inquiry.horizon - finding.hit.at) / 3600),
+        "a state, and in use": inquiry.is_about_a_state and is_at_rest == (draft.reply == "No"),
+    }
+    chance = verifier.weigh("verdict", features, Claim(finding.hit.at, draft.reply))
+    if not chance.is_enough:
+        return Conclusion(evidence)
+    return Conclusion(list(dict.fromkeys([finding, leading[0]])), draft.reply, chance.probability)
 
 
 def _latest_word(
@@ -149,33 +174,3 @@ def _what_it_replaced(leading: Drafted, others: Sequence[Drafted], inquiry: Inqu
         return [], ""
     other, own = max(earlier, key=lambda pair: pair[0].hit.at)
     return [other], own.reply
-
-
-def _account(evidence: Sequence[Finding], inquiry: Inquiry) -> Conclusion:
-    in_order = sorted(evidence, key=lambda finding: finding.hit.at)
-    reply = " ".join(f"{_local(finding, inquiry):%a %H:%M}: {finding.text.rstrip('.')}." for finding in in_order)
-    return Conclusion(in_order, reply, confidence=1.0, is_a_list=True)
-
-
-def _over_occasions(weighed: Sequence[Finding], evidence: list[Finding], inquiry: Inquiry) -> Conclusion:
-    """A count, or a usual time of day."""
-    occasions: list[Drafted] = []
-    for finding in sorted(weighed, key=lambda finding: finding.hit.at):
-        is_new = not occasions or finding.hit.at - occasions[-1][0].hit.at >= OCCASION_GAP_SECONDS
-        if is_new and finding.draft and finding.draft.chance.is_enough:
-            occasions.append((finding, finding.draft))
-    if not occasions:
-        return Conclusion(evidence)
-    times = [_local(finding, inquiry) for finding, _ in occasions]
-    if inquiry.kind == "count":
-        count = f"{'At least ' * (len(times) >= LISTED_TO_COUNT)}{len(times)} time{'s' * (len(times) > 1)}"
-        reply = f"{count} that I found: {', '.join(f'{time:%a %d %b %H:%M}' for time in times)}"
-    else:
-        hour, minute = statistics.median_low((time.hour, time.minute) for time in times)
-        reply = f"Usually around {hour:02}:{minute:02}, going by {len(times)} occasion{'s' * (len(times) > 1)}"
-    confidence = probability_of(min(draft.chance.odds for _, draft in occasions))
-    return Conclusion([finding for finding, _ in occasions], reply, confidence, is_a_list=True)
-
-
-def _local(finding: Finding, inquiry: Inquiry) -> datetime:
-    return datetime.fromtimestamp(finding.hit.at, inquiry.now.tzinfo)

@@ -6,7 +6,7 @@ weights.json; nothing here is set by hand.
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
@@ -14,7 +14,10 @@ from typing import Literal
 
 Features = Mapping[str, float]
 
-HeadName = Literal["line", "picture", "watched", "reply", "yes", "no", "follows", "replaces", "answer", "choice"]
+HeadName = Literal[
+    "line", "picture", "watched", "reply", "yes", "no", "follows", "replaces", "answer", "verdict", "choice",
+    "promise", "visitor", "engagement",
+]  # fmt: skip
 """What is weighed:
 
 line, picture  that a line or a frame, as the index lists it, is the moment asked about
@@ -23,8 +26,14 @@ reply, yes, no that the reader's draft was right when the line was said
 follows        that a later line changes an earlier one, before it is read
 replaces       the same, once it is read
 answer         that the final reply is right, given its rivals and what came later
+verdict        the same for a Yes or a No
 choice         that one of the user's choices is right, against the others
+promise, visitor, engagement   that a line belongs on that list
 """
+
+Setting = Literal["own", "others", "narrated"]
+"""The same score means different things in the wearer's own life, in talk among others, and in footage that is narrated
+every few seconds, where almost any question has a near match."""
 
 
 @dataclass(frozen=True)
@@ -64,18 +73,27 @@ class Head:
     hopeful: float = -math.inf
 
 
+Heads = Mapping[str, Head]
+"""By name, or by "name/setting" where a setting has weights of its own."""
+
+
 class Verifier:
-    def __init__(self, heads: Mapping[str, Head]) -> None:
-        self._heads = heads
+    """`setting` is asked only when first needed, since it takes a search to tell."""
+
+    def __init__(self, heads: Heads, setting: Callable[[], Setting]) -> None:
+        self._heads, self.setting = heads, setting
 
     def weigh(self, name: HeadName, features: Features, claim: Claim) -> Chance:
-        head = self._heads.get(name, Head())
+        head = self._head(name)
         odds = head.bias + sum(head.weights.get(feature, 0) * value for feature, value in features.items())
         return self.chance(name, odds)
 
     def chance(self, name: HeadName, odds: float) -> Chance:
-        head = self._heads.get(name, Head())
+        head = self._head(name)
         return Chance(odds=odds, is_enough=odds >= head.enough, is_hopeful=odds >= min(head.hopeful, head.enough))
+
+    def _head(self, name: HeadName) -> Head:
+        return self._heads.get(f"{name}/{self.setting()}") or self._heads.get(name, Head())
 
 
 def probability_of(odds: float) -> float:
@@ -87,6 +105,10 @@ def odds_of(probability: float) -> float:
 
 
 @cache
-def fitted_verifier() -> Verifier:
+def fitted_heads() -> Heads:
     heads = json.loads((files("egoscout.agent.answer") / "weights.json").read_text(encoding="utf-8"))
-    return Verifier({name: Head(**head) for name, head in heads.items()})
+    return {name: Head(**head) for name, head in heads.items()}
+
+
+def fitted_verifier(setting: Callable[[], Setting]) -> Verifier:
+    return Verifier(fitted_heads(), setting)

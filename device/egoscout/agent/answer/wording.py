@@ -25,7 +25,7 @@ def without_retracted(text: str, inquiry: Inquiry, earlier_reply: str = "") -> s
     if inquiry.kind == "where" and inquiry.is_about_the_present:
         text = re.sub(_FORMER_PLACE, "", text)
     if inquiry.wanted & {"day", "clock"}:
-        text = re.sub(_FORMER_TIME, "", text, flags=re.IGNORECASE)
+        text = without_former_time(text)
     if earlier_reply:
         old = rf"(?:{_OWNER} )?{re.escape(earlier_reply)}\b"
         text = re.sub(rf"(?i)\b(?:not|instead of|rather than|from|said) {old}", "", text)
@@ -33,6 +33,10 @@ def without_retracted(text: str, inquiry: Inquiry, earlier_reply: str = "") -> s
             parts = clauses.sentences(text)
             text = " ".join(part for part in parts if not re.search(rf"(?i)\b{old}", part)) or text
     return text
+
+
+def without_former_time(text: str) -> str:
+    return re.sub(_FORMER_TIME, "", text, flags=re.IGNORECASE)
 
 
 def former_time(text: str) -> str:
@@ -111,7 +115,7 @@ def is_same(first: str, second: str) -> bool:
 def _with_day_and_clock(reply: str, source: str) -> str:
     """A small reader gives the day or the hour, where the sentence has both."""
     sentence = next((each for each in clauses.sentences(source) if reply.lower() in each.lower()), "")
-    sentence = re.sub(_FORMER_TIME, "", sentence, flags=re.IGNORECASE)
+    sentence = without_former_time(sentence)
     days, clocks = (re.findall(pattern, sentence, re.IGNORECASE) for pattern in (DAY, CLOCK))
     if len(days) == len(clocks) == 1 and any(is_same(reply, each) for each in (*days, *clocks)):
         return f"{days[0]} {clocks[0]}" if clocks[0].lower().startswith(("at ", "by ")) else f"{days[0]} at {clocks[0]}"

@@ -35,7 +35,7 @@ class Planner:
         if toolbox.inquiry.kind == "request":
             return plan.decline()
         if (
-            toolbox.inquiry.kind == "summary"
+            toolbox.inquiry.is_a_list
             and not toolbox.inquiry.choices
             and not toolbox.tools.one_video
             and "rag" in toolbox.names
@@ -47,7 +47,13 @@ class Planner:
 def look_later(toolbox: Toolbox, weighed: Iterable[Finding]) -> Call | None:
     """The call that checks the time after the leading draft, unless it needs no check or has had one."""
     inquiry, leading = toolbox.inquiry, leading_draft(weighed, toolbox.inquiry)
-    if not leading or leading[0].is_seen or inquiry.side or inquiry.kind in ("when", "count", "company"):
+    if (
+        not leading
+        or leading[0].is_seen
+        or inquiry.side
+        or inquiry.is_a_list
+        or inquiry.kind in ("when", "count", "company")
+    ):
         return None
     call = Call(toolbox.watching_tool, {"moment": f"#{leading[0].handle}", "part": "later"})
     return call if toolbox.is_new(call) else None
@@ -66,6 +72,10 @@ class Plan:
         yield Turn("This asks me to do something, and I can only look things up.", answer=NOT_FOUND)
 
     def summarise(self) -> Turns:
+        if self._inquiry.kind != "summary":
+            yield from self._act("This has several answers, so I list them.", Call("rag"))
+            yield self._answer(self._case.findings)
+            return
         scope = self._inquiry.scope
         level = "10min" if scope.length <= 2 * 3600 else "hour" if scope.length <= 26 * 3600 else "day"
         yield from self._act("This asks for an account, so I read summaries.", Call("rag", {"level": level}))
@@ -194,7 +204,7 @@ class Plan:
 
     def _needs_a_second_look(self, checked: list[Finding]) -> bool:
         """One line's draft says nothing of its rivals."""
-        return len(checked) == 1 and not checked[0].is_seen
+        return (len(checked) == 1 or self._inquiry.has_several_answers) and not any(each.is_seen for each in checked)
 
     def _probe(self, finding: Finding) -> Turns:
         """Writing in view can answer what or who, and never where or when."""

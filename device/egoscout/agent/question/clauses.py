@@ -17,7 +17,8 @@ _UNASSERTED = (
     r"don't forget|not sure|(?:don't|can't) (?:know|remember|think))\b"
 )
 _NEGATION = (
-    r"n't\b|\b(?:not|never|no|nope|nah|nobody|without|forg[eo]t|forgotten|nearly|almost|skip\w*|missed|fail\w*)\b"
+    r"n't\b|(?<!-)\b(?:not|never|no|nope|nah|nobody|without|forg[eo]t|forgotten|nearly|almost|skip\w*|missed|"
+    r"fail\w*)\b"
 )
 # How people take back or change what they said.
 _REPAIR = (

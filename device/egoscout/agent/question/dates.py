@@ -3,12 +3,18 @@
 import re
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
+from itertools import islice
 
 from dateutil.relativedelta import relativedelta
 
-from egoscout.search.when import read_when
+from egoscout.agent.question.values import DAY
+from egoscout.search.when import MONTHS, WEEKDAYS, read_when
 from egoscout.time import Span
 
+DAYS_AHEAD = 180
+_ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth
+fifteenth sixteenth seventeenth eighteenth nineteenth twentieth""".split()  # noqa: SIM905
+_ORDINALS += [*(f"twenty-{unit}" for unit in _ORDINALS[:9]), "thirtieth", "thirty-first"]
 _WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day|fri|tues|thurs"
 _AMOUNT = r"\d{1,2}|an?|one|two|three|four|five|six|seven|eight|nine|ten|(?:a )?few|(?:a )?couple(?: of)?"
 
@@ -32,6 +38,37 @@ def told_date(text: str, said: datetime) -> str | None:
         return None
     match, wording = min(found, key=lambda each: each[0].start())
     return wording(match)
+
+
+def days_named(text: str, said: datetime) -> set[date]:
+    """The coming days that a text names. A weekday is the next such day, and a bare "the 14th" the next 14th."""
+    today, lowered = said.date(), text.lower()
+    coming = [today + timedelta(days=ahead) for ahead in range(DAYS_AHEAD)]
+    days = {coming[2 if found[1] else 1] for found in re.finditer(r"\b(day after )?tomorrow\b", lowered)}
+    days |= {today} if re.search(r"\b(?:today|tonight|this (?:morning|afternoon|evening))\b", lowered) else set()
+    for day in coming[1:8]:
+        name = WEEKDAYS[day.weekday()]
+        if re.search(rf"(?<!last )\b{name}\b", lowered):
+            is_next_weeks = "next week" in lowered and day.isocalendar().week == today.isocalendar().week
+            days.add(day + timedelta(weeks=is_next_weeks))
+    for phrase in re.findall(DAY, text, re.IGNORECASE):
+        words = re.findall(r"[\w-]+", re.sub(r"(?<=ty) (?=\w)", "-", phrase.lower()))
+        months = {number for number, name in enumerate(MONTHS, 1) if name in words}
+        fits = (day for day in coming if day.month in (months or {day.month}) and set(_numerals(day)) & set(words))
+        days |= set(islice(fits, 1))
+    if re.search(r"\b(?:this|the) weekend\b", lowered):
+        days |= {day for day in coming[:7] if day.weekday() >= 5}
+    return days
+
+
+def words_for(day: date) -> list[str]:
+    """Each word by which a line may name it."""
+    return [WEEKDAYS[day.weekday()], *_numerals(day), *(["weekend"] if day.weekday() >= 5 else [])]
+
+
+def _numerals(day: date) -> list[str]:
+    suffix = "th" if 10 < day.day < 14 else {1: "st", 2: "nd", 3: "rd"}.get(day.day % 10, "th")
+    return [str(day.day), f"{day.day}{suffix}", _ORDINALS[day.day - 1]]
 
 
 def anchored(reply: str, said: datetime) -> str:

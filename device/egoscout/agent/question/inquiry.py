@@ -6,13 +6,15 @@ from datetime import datetime
 from typing import Literal
 
 from egoscout.agent.question.states import State, state_in
-from egoscout.agent.question.values import Value
+from egoscout.agent.question.values import DAY, Value
 from egoscout.search.query import Order, read_order
 from egoscout.search.when import When, read_when
 from egoscout.search.words import terms
 from egoscout.time import Span
 
-Kind = Literal["request", "summary", "count", "company", "yes_no", "when", "who", "where", "what"]
+Kind = Literal[
+    "request", "summary", "promises", "visitors", "agenda", "count", "company", "yes_no", "when", "who", "where", "what"
+]
 """`when` asks when something happened. "When is my appointment?" asks for a time that was named, and is a `what`."""
 Side = Literal["before", "after"]
 
@@ -50,6 +52,11 @@ _FILLER = frozenset(
     went up far
     """.split()  # noqa: SIM905
 )
+_VISITING = r"visit\w*|c[ao]mes?|(?:drop|pop|stop|call)\w*|a?round|over|see|house|home|flat|door|any\w*"
+_ARRANGING = (
+    r"happening|plan\w*|coming|going|up|calendar|diary|schedule\w*|agenda|appointments|booked|lined|due|supposed"
+)
+_PROMISING = r"\b(?:promis\w+|offer\w*|agree\w*|commit\w*|volunteer\w*)\b|\b(?:say|said|tell|told) .*'d\b"
 _PLAN = r"\b(plan\w*|will|going to|should|want\w*|need\w*|intend\w*|supposed|have to|schedule\w*)\b|'d\b|'ll\b"
 _PAST = r"\b(did|was|were|had|have i|has|\w{3,}ed|came|went|left|put|took|said|saw|made|bought|gave|summar\w+|recap)\b"
 
@@ -84,6 +91,20 @@ class Inquiry:
         return next((values for pattern, values in _WANTED if self._has(pattern)), frozenset())
 
     @property
+    def is_a_list(self) -> bool:
+        return self.kind in ("summary", "promises", "visitors", "agenda")
+
+    @property
+    def names(self) -> list[str]:
+        return re.findall(r"(?<=\w )[A-Z][a-z]+", re.sub(DAY, "", self.topic, flags=re.IGNORECASE))
+
+    @property
+    def counted(self) -> str:
+        """What a count is of, such as "cups of tea". Empty for "how many times"."""
+        found = re.search(rf"(?i)\bhow many (?!times\b)(.+?)(?= {_AUXILIARY} |\W*$)", self.topic)
+        return found[1] if found and self.kind == "count" else ""
+
+    @property
     def is_about_the_wearer(self) -> bool:
         return self._has(r"\b(i|me|my|we|us|our)\b")
 
@@ -93,8 +114,14 @@ class Inquiry:
         return self.order == "last" or not self._has(r"\b(did|was|were|had)\b")
 
     @property
+    def has_several_answers(self) -> bool:
+        """As "Which books has Nora read?" and "Where have I been swimming?" do."""
+        plural = r"^wh(?:at|ich) (?:\w+ ){0,3}\w+[^s\W]s (?:has|have|does|do|did|are|were)\b"
+        return not self.wanted and self._has(rf"{plural}|^(?:what|where) (?:has|have) \w+ (?:been|\w+ed|done|made)\b")
+
+    @property
     def is_about_a_promise(self) -> bool:
-        return self._has(r"\b(promis\w+|offer\w*|agree\w*|commit\w*|volunteer\w*)\b|\b(say|said|tell|told) .*'d\b")
+        return self._has(_PROMISING)
 
     @property
     def doer(self) -> str:
@@ -103,7 +130,7 @@ class Inquiry:
         subject = r"(?:the )?(?:(?:dr|mrs?|ms)\.? )?(?!(?:dr|mrs?|ms|the)\b)(\w+)\b(?!'s| been \w+(?:ed|en|d|t)\b)"
         found = re.search(rf"(?i)\b{_AUXILIARY} {subject}", self.topic)
         doer = found[1].lower() if found else ""
-        return "i" if doer == "we" or self._has(r"\bwas it (me|i)\b") else doer
+        return "i" if doer == "we" or (self.counted and not doer) or self._has(r"\bwas it (me|i)\b") else doer
 
     @property
     def is_about_words(self) -> bool:
@@ -131,13 +158,14 @@ class Inquiry:
         if self._has(r"^\W*(\w+,? )?(is|are)\b"):
             return True
         is_a_deed = self._has(r"\b(did|have) (i|we)\b(?! (leave|left))")
-        return self.state is not None and (self.state.name in ("off", "locked", "shut") or not is_a_deed)
+        return self.state is not None and (self.state.is_at_rest or not is_a_deed)
 
     @property
     def as_yes_or_no(self) -> str:
         """ "When did I feed the cat?" as "Did I feed the cat?"."""
         found = re.search(rf"(?i)\b{_AUXILIARY} .*", self.topic)
-        return (found[0][:1].upper() + found[0][1:] if found else self.topic).rstrip("?!. ") + "?"
+        asked = (found[0] if found else "did I have" if self.counted else self.topic).rstrip("?!. ")
+        return f"{asked[:1].upper()}{asked[1:]}{f' any {self.counted}' if self.counted else ''}?"
 
     def _has(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.question, re.IGNORECASE))
@@ -147,11 +175,14 @@ def read_inquiry(question: str, choices: tuple[str, ...], now: datetime, *, one_
     question = _direct(question)
     lowered, when = question.lower(), read_when(question, now)
     is_plan = bool(re.search(_PLAN, lowered))
-    if one_video or is_plan:
-        # A plan for tonight was made at some other time, and "tonight" may be the very word that was said.
-        when = When(question)
+    when = When(question) if one_video else when
     is_habit = bool(re.search(r"\b(usual(ly)?|normally|typically|always|most often|tend to|habit\w*)\b", lowered))
     kind, topic = _kind_of(lowered), re.sub(r" ([?,.])", r"\1", when.rest)
+    if not (choices or one_video):
+        kind = _kind_of_list(question, topic, when) or kind
+    if is_plan and kind != "promises":
+        # A plan for tonight was made at some other time, and "tonight" may be the very word that was said.
+        when, topic = When(question), question
     side: Side | None = None
     if parts := re.match(r"(?i)(.*?)\b((?:right|just|immediately|straight) )?(after|before) (.*\w.*)", topic):
         asks_for_a_deed = re.search(r"(?i)\b(what|where)\b.*\b(do|doing|go|happen\w*)\b", parts[1])
@@ -172,7 +203,9 @@ def read_inquiry(question: str, choices: tuple[str, ...], now: datetime, *, one_
         order=None if is_habit else read_order(topic),
         side=side,
         is_habit=is_habit,
-        is_bounded=names_one_time and (kind == "summary" or bool(re.search(_PAST, lowered))),
+        is_bounded=names_one_time
+        and (kind in ("summary", "count") or bool(re.search(_PAST, lowered)))
+        and kind != "agenda",
     )
 
 
@@ -180,6 +213,30 @@ def _direct(question: str) -> str:
     """Without the polite opening of "Can you tell me where I left my keys?", which would make it a yes/no question."""
     polite = r"(?:(?:please|can you|could you|do you),? )*(?:tell me|remind me|know|remember|recall),? "
     return re.sub(rf"(?i)^{polite}(?={_ASKING_WORD})", "", question.replace("\u2019", "'"))
+
+
+def _kind_of_list(question: str, topic: str, when: When) -> Kind | None:
+    """A question asks for a list when it names nothing but people and a time."""
+    unnamed = re.sub(r"(?<=\w )[A-Z][a-z]+(?:'s)?", "", re.sub(DAY, "", topic, flags=re.IGNORECASE))
+    words, lowered = set(terms(unnamed)), question.lower()
+
+    def names_only(pattern: str) -> bool:
+        return all(re.fullmatch(pattern, word) for word in words)
+
+    if re.search(r"^wh(?:at|ich)\b|\bany promises\b", lowered) and re.search(_PROMISING, lowered):
+        return "promises" if names_only(rf"(?:{_SAYING}|promis|commit|volunteer|ma[dk]e|people)\w*") else None
+    if re.search(r"\b(?:who|any(?:one|body)|visitors)\b", lowered) and words and names_only(_VISITING):
+        return "visitors"
+    is_ahead = re.match(r"(?:what(?:'s| is| do| have| am| are)|(?:do|have) i|is there|anything)\b", lowered)
+    if is_ahead and names_only(_ARRANGING) and re.search(DAY, lowered) and not re.search(r"\b(?:done|last)\b", lowered):
+        return "agenda"
+    if counted := re.match(
+        r"how many (?!times\b)(?:[\w'-]+ ?){1,4}?(?:\b(?:did|have) (?:i|we) (\w+).*)?\W*$", topic.lower()
+    ):
+        is_bare = counted[1] is None and not re.search(rf"\b{_AUXILIARY}\b", topic.lower())
+        is_used_up = counted[1] in ("have", "had", "drink", "drunk", "eat", "eaten", "take", "taken", "smoke", "smoked")
+        return "count" if is_bare or is_used_up or (counted[1] and when.phrase) else None
+    return None
 
 
 def _kind_of(lowered: str) -> Kind:

@@ -24,6 +24,11 @@ class State:
     opposite: str
     pattern: str
 
+    @property
+    def is_at_rest(self) -> bool:
+        """Whether things are left like this when they are not in use."""
+        return self.name in ("off", "locked", "shut")
+
 
 STATES = (
     State("off", "on", _OFF),

@@ -10,6 +10,7 @@ _NUMBER = (
     rf"(?:\d+|{_SMALL}|zero|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|"
     r"hundred|thousand|million|dozen|half|once|twice|couple|few)"
 )
+_LONG_NUMBER = rf"\b{_NUMBER}(?:[ -](?:and |and a |point |oh )?{_NUMBER})+\b"
 _HOUR = rf"(?:\d{{1,2}}|{_SMALL})"
 _MINUTES = r"(?:oh[ -]\w+|ten|fifteen|(?:twenty|thirty|forty|fifty)(?:[ -]five)?)"
 _ORDINAL = (
@@ -45,10 +46,21 @@ def values_in(text: str, *, is_sentence: bool = False) -> set[Value]:
     return {value for value, found in tests.items() if found}
 
 
+def figures_in(text: str) -> list[str]:
+    """Each day, time and number, whole."""
+    return re.findall(rf"(?i){DAY}|{CLOCK}|{_LONG_NUMBER}|\b\d[\d,.]*\d\b|\b{_NUMBER}\b", text)
+
+
+def quantity_of(noun: str, text: str) -> int:
+    """How many of a thing a line speaks of, as in "two cups of tea". One, unless it says."""
+    small = {word: count for count, word in enumerate(_SMALL.split("|"), 1)} | {"dozen": 12, "couple of": 2}
+    found = re.search(rf"(?i)\b(\d{{1,4}}|{'|'.join(small)}) (?:\w+ )?{re.escape(noun.removesuffix('s'))}", text)
+    return (small.get(found[1].lower()) or int(found[1])) if found else 1
+
+
 def whole_value(reply: str, text: str) -> str:
     """The reply with the rest of the number or date that it is part of: "Four point two" for "four"."""
-    number = rf"\b{_NUMBER}(?:[ -](?:and |and a |point |oh )?{_NUMBER})+\b"
-    wholes = (found[0] for pattern in (DAY, CLOCK, number) for found in re.finditer(pattern, text, re.IGNORECASE))
+    wholes = (found[0] for pattern in (DAY, CLOCK, _LONG_NUMBER) for found in re.finditer(pattern, text, re.IGNORECASE))
     is_part = re.compile(rf"(?i)\b{re.escape(reply)}\b").search
     stands_alone = len(re.findall(rf"(?i)\b{re.escape(reply)}\b", text)) > 1
     return reply if stands_alone else max(filter(is_part, wholes), key=len, default=reply)

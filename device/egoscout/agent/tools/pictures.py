@@ -25,7 +25,7 @@ from egoscout.models.interfaces import Frames, Looker, Sight
 from egoscout.search.footage import Footage, Shot
 from egoscout.search.moment import Hit, quoted
 from egoscout.search.query import Query
-from egoscout.search.searcher import VIEW_GAP_SECONDS, Searcher
+from egoscout.search.searcher import VIEW_GAP_SECONDS, Searcher, at_the_right_time
 from egoscout.search.words import stems, subjects
 from egoscout.store.vectors import TimedVectors, Times
 from egoscout.time import Span, spoken
@@ -171,6 +171,7 @@ class Pictures:
             "question": float((frames.vectors @ self._query.image_vectors[0]).max()),
             "question's words": float((frames.vectors @ self._query.image_vectors[-1]).max()),
             "thing": float((frames.vectors @ self._thing_vector).max()),
+            "at another hour": not at_the_right_time([hit.at], self._inquiry.when, self._inquiry.now)[0],
             "behind the best frame": min(cosine - max(self._background, default=cosine), 0),
         }
         chance = self._verifier.weigh("picture", features, Claim(hit.span.middle))

@@ -50,7 +50,7 @@ class Toolbox:
             return Observation(f"{inert(call.name[:20])}: {inert(str(error))}")
         if self._compact and request.level == "moment" and request.part != "later":
             found = list(dict.fromkeys([*best_evidence(found, self.inquiry), *found]))
-        shown = found[:BRIEF_RESULTS] if self._brief else found
+        shown = found[:BRIEF_RESULTS] if self._brief and not self.inquiry.is_a_list else found
         findings = tuple(
             dict.fromkeys(self.case.add(each, None if each.depth == "listed" else request.parent) for each in shown)
         )
@@ -84,7 +84,7 @@ class Toolbox:
         return "supports" if at_the_right_time([best.hit.at], self.inquiry.when, self.inquiry.now)[0] else "wrong_time"
 
     def _describe(self, finding: Finding) -> str:
-        if finding.depth == "summary":
+        if finding.depth == "summary" and not finding.line:
             label = f"to {self.clock.show(finding.region.end)}"
             finding = replace(finding, hit=replace(finding.hit, at=finding.region.start))
         else:

@@ -1,16 +1,19 @@
 """SCOUT's three tools and VideoSeek's three. Each returns the region that it covered and what it found there."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
-from egoscout.agent.answer.combine import LISTED_TO_COUNT, OCCASION_GAP_SECONDS
-from egoscout.agent.answer.verifier import NAMED, Verifier, fitted_verifier
+from egoscout.agent.answer.tally import LISTED_TO_COUNT, OCCASION_GAP_SECONDS
+from egoscout.agent.answer.verifier import Setting, Verifier, fitted_verifier
 from egoscout.agent.findings import Finding, likeliest_first
 from egoscout.agent.question.inquiry import Inquiry
 from egoscout.agent.tools.arguments import BadCallError, Request
 from egoscout.agent.tools.later import Later
+from egoscout.agent.tools.lists import Lists
 from egoscout.agent.tools.pictures import Pictures
+from egoscout.agent.tools.recap import Recap
 from egoscout.agent.tools.words import Words
 from egoscout.journal.digest import LEVELS, Digest
 from egoscout.search.moment import Hit
@@ -35,14 +38,15 @@ class Tools:
         *,
         sheets: bool,
         one_video: bool,
-        verifier: Verifier | None = None,
+        make_verifier: Callable[[Callable[[], Setting]], Verifier] = fitted_verifier,
     ) -> None:
         self.searcher, self.inquiry, self.alpha, self.one_video = searcher, inquiry, alpha, one_video
-        self.verifier, self._sheets = verifier or fitted_verifier(), sheets
+        self.verifier, self._sheets = make_verifier(cache(lambda: self.words.setting())), sheets
         self._query = Query(inquiry.topic, searcher.models)
         self._own_hits = cache(lambda: self._find(inquiry.topic, inquiry.scope, self._limit))
         self.words = Words(searcher, inquiry, self._query, self.verifier, self._own_hits)
         self.pictures = Pictures(searcher, inquiry, self._query, self.verifier, self._own_hits)
+        self._lists = Lists(self.words, inquiry, self.verifier)
         self._later = Later(self.words, searcher.models, inquiry, self.verifier, self._find_besides)
 
     def rag(self, request: Request) -> Result:
@@ -51,6 +55,8 @@ class Tools:
             raise BadCallError(f"'level' is one of moment, {', '.join(LEVELS)}.")
         if request.level != "moment":
             return span, self._summaries(request, span)
+        if inquiry.is_a_list and inquiry.kind != "summary" and not request.span:
+            return span, self._lists.items()
         text = request.text or inquiry.topic
         is_own = (text, span) == (inquiry.topic, inquiry.scope)
         findings = self._listed(self._own_hits() if is_own else self._find(text, span, self._limit), span)
@@ -122,8 +128,17 @@ class Tools:
             periods = list(dict.fromkeys(digest.period(hit.at, request.level) for hit in hits))
         else:
             periods = digest.recorded_periods(span, request.level)
-        summaries = filter(None, (digest.summarise(period.within(span)) for period in periods))
-        return [Finding(each.hit, each.period, each.text, NAMED, "summary") for each in summaries]
+        if not periods:
+            return []
+        covered = Span(min(periods).start, max(periods).end).within(span)
+        recap = Recap(self.words, digest, covered)
+        found = recap.summaries(periods)
+        if self.inquiry.kind == "summary" and not request.text:
+            promises = (each for each in self._lists.promises(covered) if each.line and recap.still_stands(each.line))
+            kept = [*recap.decisions(), *(replace(each, draft=None) for each in promises if each.is_evidence)]
+            kept = list({each.hit.at: each for each in kept}.values())
+            found += [each for each in kept if not any(each.text in summary.text for summary in found)]
+        return found
 
     def _listed(self, hits: list[Hit], bounds: Span) -> list[Finding]:
         findings: list[Finding] = []

@@ -11,7 +11,7 @@ from egoscout.agent.answer.cues import Background, Candidate, Cues
 from egoscout.agent.answer.exhibit import LINE_CHARACTERS, Exhibit, exhibit_of
 from egoscout.agent.answer.proof import objection_to
 from egoscout.agent.answer.reader import Drafter
-from egoscout.agent.answer.verifier import Claim, Verifier
+from egoscout.agent.answer.verifier import Claim, Setting, Verifier
 from egoscout.agent.findings import Draft, Finding, likeliest_first
 from egoscout.agent.question import people
 from egoscout.agent.question.inquiry import Inquiry, Side
@@ -24,6 +24,8 @@ from egoscout.store.texts import StoredLine
 from egoscout.time import Span
 
 LINES_PER_HIT, FINDINGS_PER_HIT = 6, 3
+# Around one hit, so a caption every six seconds.
+NARRATED_CAPTIONS = 20
 NEIGHBOUR_REACH_SECONDS, WEARER_REACH_SECONDS = 3600, 1800
 
 
@@ -50,6 +52,19 @@ class Words:
     @cached_property
     def drafter(self) -> Drafter:
         return Drafter(self._searcher.models, self._inquiry, self.cues, self._verifier)
+
+    def setting(self) -> Setting:
+        around = [self.lines_around(hit.at) for hit in self._own_hits()]
+        if any(sum(line.kind == "caption" for line in lines) >= NARRATED_CAPTIONS for lines in around):
+            return "narrated"
+        voices = (
+            people.names_of(line.speaker, self.cues.wearer)
+            for lines in around
+            for line in lines
+            if line.kind == "speech"
+        )
+        is_there = any(voice in (set(), {people.WEARER}) for voice in voices)
+        return "others" if self.cues.named and not (is_there or self._inquiry.is_about_the_wearer) else "own"
 
     def lines(self, span: Span) -> list[StoredLine]:
         """A vision model's captions are left out: they prove nothing."""

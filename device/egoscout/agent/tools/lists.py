@@ -1,0 +1,184 @@
+"""Questions with several answers: promises, visitors, and what is on for a day. Each item is weighed and cited."""
+
+import math
+import re
+from collections.abc import Sequence
+from datetime import date, datetime
+
+from egoscout.agent.answer import wording
+from egoscout.agent.answer.exhibit import PAUSE_SECONDS
+from egoscout.agent.answer.verifier import Claim, Features, HeadName, Verifier
+from egoscout.agent.findings import Draft, Finding
+from egoscout.agent.question import clauses, dates, people
+from egoscout.agent.question.inquiry import Inquiry
+from egoscout.agent.question.people import WEARER
+from egoscout.agent.question.values import values_in
+from egoscout.agent.tools.words import Words
+from egoscout.search.moment import quoted
+from egoscout.search.words import stems
+from egoscout.store.texts import StoredLine
+from egoscout.time import Span
+
+# Where a question names no time, and for how far ahead things are arranged.
+RECENT_SECONDS, ARRANGED_WITHIN_SECONDS = 14 * 86400, 90 * 86400
+MOST_CANDIDATES = 40
+CONVERSATION_SECONDS = 300
+
+_ARRIVING = (
+    r"(?i)\b(?:door|doorstep|doorbell|knock\w*|arriv\w+|come (?:on )?in|comes? (?:in|round|by)|lets? \w+ in|visit\w*)\b"
+)
+_CALLING = r"(?i)\b(?:phone|mobile|ring\w*|rang|call\w*|voicemail|dial\w*|speaking|(?:me|[A-Z]\w+) (?:again|here))\b"
+
+
+class Lists:
+    def __init__(self, words: Words, inquiry: Inquiry, verifier: Verifier) -> None:
+        self._words, self._inquiry, self._verifier = words, inquiry, verifier
+
+    def items(self) -> list[Finding]:
+        inquiry = self._inquiry
+        if inquiry.kind == "agenda":
+            return self._agenda()
+        span = inquiry.scope if inquiry.is_bounded else Span(inquiry.horizon - RECENT_SECONDS, inquiry.horizon)
+        return self.promises(span) if inquiry.kind == "promises" else self._visitors(span)
+
+    def promises(self, span: Span) -> list[Finding]:
+        """The wearer's, unless the question asks for someone else's, and only to those whom it names."""
+        inquiry = self._inquiry
+        promiser = inquiry.doer if inquiry.kind == "promises" and inquiry.doer else WEARER
+        told = {name.lower() for name in inquiry.names} - {promiser}
+        own = [
+            line
+            for line in self._words.lines(span)
+            if line.kind == "speech" and promiser in self._voice(line, promiser)
+        ]
+        offered = [line for line in own if clauses.is_commitment(line.text) or self._agrees_to_a_request(line)]
+        items = []
+        for line in offered[-MOST_CANDIDATES:]:
+            around, asked = self._around(line, PAUSE_SECONDS), self._words.exhibit(line).lead_in_to(line)
+            if told and not any(told & people.words_for_people(near.said) for near in self._around(line, 60)):
+                continue
+            features = {
+                "commits": clauses.is_commitment(line.text),
+                "says so": bool(re.search(r"(?i)\b(?:promise|swear)\b", line.text)),
+                "was asked to": clauses.is_request(asked),
+                "assents": clauses.is_assent(line.text),
+                "for someone": bool(re.search(r"(?i)\b(?:you|your|him|her|them)\b", line.text)),
+                "by a time": bool(values_in(line.text) & {"day", "clock"}),
+                "to someone": any(near.speaker not in (None, line.speaker) for near in around),
+                "asks": line.text.endswith("?"),
+                "negates": clauses.has_negation(line.text),
+                "length": math.log1p(len(line.text.split())),
+            }
+            items.append(self._item("promise", features, line, self._with_what_it_answers(line, around)))
+        return items
+
+    def _visitors(self, span: Span) -> list[Finding]:
+        lines, items = self._words.lines(span), []
+        captions = [line for line in lines if line.kind == "caption"]
+        firsts = {line.speaker: line for line in reversed(lines) if line.speaker and WEARER not in self._voice(line)}
+        firsts |= {name: line for line in reversed(captions) if (name := _arriving(line.text)) and name not in firsts}
+        for name, first in list(firsts.items())[:MOST_CANDIDATES]:
+            if people.is_broadcast(name):
+                continue
+            names = people.names_of(name, None)
+            seen = [line for line in captions if names & people.words_for_people(line.text)]
+            spoken = [line.start for line in lines if line.speaker == name] or [first.start]
+            near = " ".join(line.text for line in self._around(first, CONVERSATION_SECONDS))
+            features = {
+                "seen": bool(seen),
+                "seen arriving": any(re.search(_ARRIVING, line.text) for line in seen),
+                "an arrival near": bool(re.search(_ARRIVING, near)),
+                "a call near": bool(re.search(_CALLING, near)),
+                "gives their name": bool(names & people.words_for_people(first.text)) and first.kind == "speech",
+                "hours about": math.log1p((max(spoken) - min(spoken)) / 3600),
+                "days about": math.log1p(self._days_heard(names)),
+                "lines": math.log1p(len(spoken)),
+            }
+            items.append(self._item("visitor", features, first, name))
+        return items
+
+    def _agenda(self) -> list[Finding]:
+        inquiry, items = self._inquiry, []
+        if not (wanted := dates.days_named(inquiry.question, inquiry.now)):
+            return []
+        for line in self._lines_naming(wanted)[-MOST_CANDIDATES:]:
+            said, around = self._local(line), self._around(line, PAUSE_SECONDS)
+            later = self._words.lines(Span(line.start + 1e-3, min(line.start + RECENT_SECONDS, inquiry.horizon)))
+            changes = [each for each in later if self._may_move(each, wanted)]
+            sentence = next(
+                (each for each in clauses.sentences(line.text) if dates.days_named(each, said) & wanted), ""
+            )
+            features = {
+                "changed by that voice": any(each.speaker == line.speaker for each in changes if _is_a_change(each)),
+                "another day from that voice": any(each.speaker == line.speaker for each in changes),
+                "changed in like words": max((_shared(line, each) for each in changes), default=0),
+                "is itself a change": clauses.is_repair(line.text),
+                "has a time": "clock" in values_in(line.text),
+                "names other days": bool(dates.days_named(line.text, said) - wanted),
+                "asks": sentence.endswith("?"),
+                "negates": clauses.has_negation(sentence),
+                "past tense": bool(re.search(r"(?i)\b(?:was|were|did|had|last|since)\b", sentence)),
+                "the wearer's": WEARER in self._voice(line),
+                "length": math.log1p(len(line.text.split())),
+            }
+            items.append(self._item("engagement", features, line, self._with_what_it_answers(line, around)))
+        return items
+
+    def _lines_naming(self, wanted: set[date]) -> list[StoredLine]:
+        inquiry, lexicon = self._inquiry, self._words.lexicon
+        terms = {"tomorrow", "today", "tonight", *(word for day in wanted for word in dates.words_for(day))}
+        times = sorted(
+            at for term in terms for at in lexicon.times(term) if at > inquiry.horizon - ARRANGED_WITHIN_SECONDS
+        )
+        lines = dict.fromkeys(line for at in times for line in self._words.lines(Span(at, at + PAUSE_SECONDS)))
+        return [
+            line
+            for line in lines
+            if not people.is_broadcast(line.speaker)
+            and dates.days_named(wording.without_former_time(line.text), self._local(line)) & wanted
+        ]
+
+    def _may_move(self, later: StoredLine, wanted: set[date]) -> bool:
+        days = dates.days_named(wording.without_former_time(later.text), self._local(later))
+        return bool(days - wanted) or bool(re.search(r"(?i)\b(?:cancel\w*|called off|postpon\w+)\b", later.text))
+
+    def _agrees_to_a_request(self, line: StoredLine) -> bool:
+        return clauses.is_request(self._words.exhibit(line).lead_in_to(line)) and not clauses.opens_with_no(line.text)
+
+    def _with_what_it_answers(self, line: StoredLine, around: Sequence[StoredLine]) -> str:
+        """ "I'll do that" needs the line before it."""
+        before = [near for near in around if near.start < line.start and near.speaker not in (None, line.speaker)][-1:]
+        leans = re.search(r"(?i)\b(?:it|that|those|them|one)\b", line.text) or len(stems(line.text)) < 4
+        return " ".join(map(quoted, [*(each for each in before if leans or "?" in each.text), line]))
+
+    def _item(self, head: HeadName, features: Features, line: StoredLine, text: str) -> Finding:
+        hit, chance = self._words.hit_of(line), self._verifier.weigh(head, features, Claim(line.start, text))
+        shown = quoted(line) if head == "visitor" else text
+        return Finding(hit, hit.span, shown, chance, "summary", line=line, draft=Draft(text, chance))
+
+    def _around(self, line: StoredLine, reach: float) -> list[StoredLine]:
+        return self._words.lines(Span(line.start, line.end).widened(reach))
+
+    def _voice(self, line: StoredLine, unlabelled: str = "") -> set[str]:
+        return people.names_of(line.speaker, self._words.cues.wearer) or {unlabelled}
+
+    def _days_heard(self, names: set[str]) -> int:
+        """Someone who is about on most days lives or works there."""
+        return len({int(at // 86400) for name in names for at in self._words.lexicon.times(name)[-500:]})
+
+    def _local(self, line: StoredLine) -> datetime:
+        return datetime.fromtimestamp(line.start, self._inquiry.now.tzinfo)
+
+
+def _arriving(caption: str) -> str:
+    """The name of whoever arrives in it, if anyone does."""
+    named = re.search(r"^(?!The )([A-Z][a-z]+) \w+s\b|\b(?:let|for|to|greet|welcome) ([A-Z][a-z]+)\b", caption)
+    return (named[1] or named[2]) if named and re.search(_ARRIVING, caption) else ""
+
+
+def _is_a_change(line: StoredLine) -> bool:
+    return clauses.is_repair(line.text) or clauses.has_negation(line.text) or "cancel" in line.text.lower()
+
+
+def _shared(line: StoredLine, later: StoredLine) -> float:
+    return len(stems(line.text) & stems(later.text)) / math.sqrt(len(stems(line.text)) or 1)
