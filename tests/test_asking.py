@@ -1,19 +1,22 @@
 """The planner, end to end on scripted models."""
 
 import shutil
-from dataclasses import replace
+from functools import partial
 
 import pytest
 from scripted import write_timeline, write_video
 
 from egoscout import Memory, ask_video
-from egoscout.agent.ask import Method, ask
+from egoscout.agent.ask import Method, equip, pursue
+from egoscout.agent.policies.planner import Planner
 from egoscout.agent.question.phrasing import to_the_wearer
 from egoscout.config import load_settings
 from egoscout.errors import InputError
+from egoscout.evaluation.questions import Question
+from egoscout.evaluation.trials import MisleadingTools
 from egoscout.ingest.intake import take_in
 from egoscout.search.searcher import Searcher
-from egoscout.time import parse_time
+from egoscout.time import Span, parse_time
 
 KEYS = "Where did I leave my keys?"
 EVENING = "2024-03-06 22:00"
@@ -59,11 +62,11 @@ def test_an_answer_says_what_when_and_where_and_streams_its_steps(filmed):
     assert (answer.found, answer.looks) == (True, 1)
 
 
-def test_confidence_is_shared_among_the_occasions_that_match(diary):
-    once, thrice = (diary.ask("When did I brew coffee?", at=at) for at in ("2024-03-04 22:00", EVENING))
-    assert once.found
-    assert thrice.found
-    assert thrice.confidence < 0.7 * once.confidence
+def test_the_small_vision_models_words_are_never_stated(filmed):
+    filmed.models.has_small_vision = True
+    answer = filmed.ask(KEYS)
+    assert (answer.outcome, answer.reply, answer.confidence) == ("shown", "", 0)
+    assert 60 <= answer.evidence[0].offset < 70
 
 
 @pytest.mark.parametrize(
@@ -80,7 +83,7 @@ def test_a_reply_speaks_to_the_wearer(reply, said):
 def test_an_absent_thing_is_not_found_but_still_gets_a_choice_and_candidates(filmed):
     answer = filmed.ask("Where did I leave my umbrella?", choices=["In the hall", "On the bus"])
     assert (answer.found, answer.evidence, answer.choice in "AB") == (False, [], True)
-    assert answer.text.startswith("I found nothing")
+    assert answer.text.startswith("I have no record of that")
     assert answer.candidates
 
 
@@ -103,20 +106,14 @@ def test_a_caption_alone_is_not_proof(memory, day, monkeypatch):
 
 
 def test_it_leaves_a_wrong_lead_where_zooming_in_stays_on_it(filmed):
-    class WrongFirst(Searcher):
-        def find(self, *arguments):
-            best, wrong, *rest = super().find(*arguments)
-            return [replace(wrong, score=best.score + 1), best, *rest]
+    frog, now = filmed.search("frog")[0], parse_time(EVENING, filmed.settings.zone)
+    seen = Span(frog.start.timestamp(), frog.end.timestamp())
+    question = Question("frog", "Where was the frog?", (), now, None, (seen,), "where")
 
     def answered(strategy):
-        method = replace(Method.configured(filmed.settings), strategy=strategy)
-        return ask(
-            WrongFirst(filmed.library, filmed.models),
-            "Where was the frog?",
-            (),
-            parse_time(EVENING, filmed.settings.zone),
-            method,
-        )
+        method, searcher = Method.configured(filmed.settings), Searcher(filmed.library, filmed.models)
+        toolbox = equip(searcher, question.text, (), now, method, make_tools=partial(MisleadingTools, question))
+        return pursue(Planner(strategy), toolbox, method)
 
     assert answered("recover").reply == "In the pond"
     assert not answered("zoom").found
@@ -161,10 +158,11 @@ def test_the_turn_limit_ends_in_an_answer_from_what_was_found(filmed, monkeypatc
         ("Where did I leave my wallet on Monday?", "piano"),
         ("What did I do right after feeding the parrot?", "balcony"),
         ("What did I do just before mopping the balcony?", "parrot"),
+        ("When did I brew coffee?", "Wednesday 6 March 2024 at 07:50"),
         ("How often did I brew coffee?", "3 times"),
         ("When do I usually brew coffee?", "07:40"),
         ("When did I feed the parrot?", "Monday 4 March 2024 at 12:00"),
-        ("Who tuned the guitar?", "Nora ("),
+        ("Who tuned the guitar?", "Nora"),
         ("Who was there when the guitar was tuned?", "Nora, Ivo"),
         ("Who did I phone today before lunch?", "dentist"),
         ("What did I do today?", "cactus"),

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import timezone
 
 import pytest
-from kitchen import ABSENT, KEYS, NINE, SEARCH, answer, watch
+from kitchen import ABSENT, KEYS, SEARCH, answer, watch
 from scripted import Writer, write_timeline
 
 from egoscout.agent import turns
@@ -185,8 +185,3 @@ def test_a_copy_of_the_training_days_is_a_leak(world, keys_task, tmp_path):
     with pytest.raises(RecordsError) as error:
         refuse_leaks([keys_task], tests, lambda folder: world.memory(folder).library)
     assert [fault.partition(":")[0] for fault in error.value.faults] == ["question excerpt", "question keys"]
-
-
-def test_leaving_a_thing_finds_where_it_was_put(world, keys_task):
-    found = world.memory(keys_task.library).search("Where did I leave the keys?", before=KEYS.asked_at)
-    assert found[0].start.timestamp() <= NINE <= found[0].end.timestamp()

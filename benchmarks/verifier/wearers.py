@@ -3,6 +3,7 @@
 import random
 from dataclasses import dataclass, replace
 from datetime import timezone
+from itertools import chain
 from pathlib import Path
 from string import ascii_uppercase
 
@@ -46,7 +47,8 @@ def _folders(parent: Path) -> list[Path]:
 def _questions(group: str, folder: Path) -> tuple[Question, ...]:
     questions = read_questions(folder / "questions.jsonl", timezone.utc)
     if group == "own":
-        return (*questions, *read_questions(folder / "lists.jsonl", timezone.utc))
+        more = (read_questions(folder / name, timezone.utc) for name in ("pairs.jsonl", "lists.jsonl"))
+        return tuple(chain(questions, *more))
     if group == "footage":
         return tuple(replace(each, choices=()) for each in questions)
     return (*questions, *_with_choices(questions, CHOICE_QUESTIONS.get(group, 0)))
