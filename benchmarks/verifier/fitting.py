@@ -7,11 +7,13 @@ from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
 from sklearn.feature_extraction import DictVectorizer
-from sklearn.linear_model import LogisticRegression
 
 from egoscout.agent.answer.verifier import Features, Head, HeadName, Setting
 from egoscout.arrays import Flags
+from verifier.signs import bounds_of
 
 # What the product values, from which each threshold follows: how many right answers one wrong one cancels.
 COST_OF_A_WRONG_REPLY: dict[str, float] = {
@@ -28,8 +30,6 @@ LEAST_EXAMPLES = 20
 SHARE_OF_RIGHT_LEADS_READ = 0.96
 # The inverse strength of the penalty on large weights, for features scaled to unit variance.
 FREEDOM = 0.1
-
-_BIAS = "(bias)"
 
 Numbers = NDArray[np.float64]
 
@@ -53,36 +53,56 @@ def fit(examples: Sequence[Example]) -> dict[str, Head]:
 
 
 def _fit_head(name: HeadName, examples: Sequence[Example]) -> dict[str, Head]:
-    """One head for all settings, and one for each setting that has enough examples.
-
-    Each feature has a shared weight and one for each setting (Daumé, "Frustratingly Easy Domain Adaptation", 2007).
-    """
+    """One head for all settings, and one for each setting that has enough examples."""
     truth = np.array([example.is_true for example in examples])
     if truth.all() or not truth.any():
         return {}
     vectorizer = DictVectorizer(sparse=False)
-    rows = [{key: float(value) for key, value in each.features.items()} | {_BIAS: 1.0} for each in examples]
-    values = vectorizer.fit_transform(rows)
+    values = vectorizer.fit_transform([{key: float(own) for key, own in each.features.items()} for each in examples])
     # A flag is not scaled by its spread, or a rare one would escape the penalty.
     scales = np.where(np.isin(values, (0, 1)).all(axis=0), 0.25, values.std(axis=0) + 1e-9)
-    centres = np.where(np.array(vectorizer.feature_names_) == _BIAS, 0, values.mean(axis=0))
-    members = {name: np.ones(len(truth), bool)} | _settings_of(name, examples, truth)
-    blocks = [(values - centres) / scales * inside[:, None] for inside in members.values()]
-    model = LogisticRegression(C=FREEDOM, max_iter=1000).fit(np.hstack(blocks), truth)
-    shared, *own = np.split(model.coef_[0], len(members))
+    centres, settings = values.mean(axis=0), _settings_of(name, examples, truth)
+    fitted = _logistic((values - centres) / scales, truth, list(settings.values()), vectorizer.feature_names_)
     heads = {}
-    for (key, inside), scaled in zip(members.items(), [shared, *(shared + each for each in own)], strict=True):
-        weights = dict(zip(vectorizer.feature_names_, (scaled / scales).tolist(), strict=True))
-        offset = float(model.intercept_[0] - (scaled / scales) @ centres)
-        odds = values[inside] @ (scaled / scales) + offset
+    for (key, inside), row in zip(({name: np.ones(len(truth), bool)} | settings).items(), fitted, strict=True):
+        weights = row[:-1] / scales
+        bias = float(row[-1] - weights @ centres)
+        odds = values[inside] @ weights + bias
         chosen = [example for example, is_inside in zip(examples, inside, strict=True) if is_inside]
+        named = zip(vectorizer.feature_names_, weights, strict=True)
         heads[key] = Head(
-            bias=round(offset + weights.pop(_BIAS), 3),
-            weights={feature: float(f"{weight:.4g}") for feature, weight in weights.items()},
+            bias=round(bias, 3),
+            weights={feature: float(f"{weight:.4g}") for feature, weight in named if weight},
             enough=round(_threshold(key, odds, chosen), 3),
             hopeful=round(float(np.quantile(odds[truth[inside]], 1 - SHARE_OF_RIGHT_LEADS_READ)), 3),
         )
     return heads
+
+
+def _logistic(values: Numbers, truth: Flags, settings: Sequence[Flags], features: Sequence[str]) -> Numbers:
+    """A row of shared weights, then a row for each setting, each ending in its bias.
+
+    The shared weights are drawn towards zero, and a setting's towards the shared ones (Daumé, "Frustratingly Easy
+    Domain Adaptation", 2007).
+    """
+    values = np.column_stack([values, np.ones(len(truth))])
+    members = [~np.any([np.zeros(len(truth), bool), *settings], axis=0), *settings]
+    parts = [(values[inside], truth[inside]) for inside in members]
+
+    def loss_and_gradient(flat: Numbers) -> tuple[float, Numbers]:
+        rows = flat.reshape(len(parts), -1)
+        gaps = np.vstack([np.append(rows[0, :-1], 0), rows[1:] - rows[0]])
+        loss, gradient = float((gaps**2).sum() / (2 * FREEDOM)), gaps / FREEDOM
+        gradient[0] -= gaps[1:].sum(axis=0) / FREEDOM
+        for index, (own, is_true) in enumerate(parts):
+            odds = own @ rows[index]
+            loss += float(np.logaddexp(0, odds).sum() - odds @ is_true)
+            gradient[index] += (expit(odds) - is_true) @ own
+        return loss, gradient.ravel()
+
+    bounds = [*map(bounds_of, features), (None, None)] * len(parts)
+    best = minimize(loss_and_gradient, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds)
+    return np.asarray(best.x).reshape(len(parts), -1)
 
 
 def _settings_of(name: HeadName, examples: Sequence[Example], truth: Flags) -> dict[str, Flags]:

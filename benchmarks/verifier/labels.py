@@ -37,8 +37,7 @@ class Truth:
         if self.question.is_absent:
             return False
         if head in ("line", "picture", "watched"):
-            reach = PAUSE_SECONDS if head == "watched" else 0
-            return self._is_evidence(claim.at, reach) or self._was_true(self.lines.get(claim.at, ""), claim.at)
+            return self._is_the_moment(claim.at, PAUSE_SECONDS if head == "watched" else 0)
         if self.question.answers is None:
             return False if self.group == "footage" and not self._is_evidence(claim.at) else None
         if head in ("yes", "no"):
@@ -62,6 +61,14 @@ class Truth:
         if head == "visitor":
             return holds_any(claim.reply, self.question.answers or ())
         return self._is_evidence(claim.at) if head in LIST_HEADS else None
+
+    def _is_the_moment(self, at: float, reach: float) -> bool | None:
+        question = self.question
+        if self._is_evidence(at, reach) or self._was_true(self.lines.get(at, ""), at):
+            return True
+        # The hob was turned on and off many times before the last, and the labels do not say when.
+        is_a_state = question.kind == "state" and (question.answers or ("",))[0].lower() in ("yes", "no")
+        return None if is_a_state and all(at < span.start for span in question.evidence) else False
 
     def _is_evidence(self, at: float, reach: float = 0) -> bool:
         if not self.lines:

@@ -47,8 +47,8 @@ class Cues:
         self._inquiry, self._lexicon, self.wearer = inquiry, lexicon, wearer
         self.speakers = {name for speaker in speakers for name in people.names_of(speaker, wearer)}
         self.named = (self.speakers & people.words_for_people(inquiry.question)) - {WEARER}
-        self._words = [word for word in inquiry.words if word not in self.named]
-        self._weights = {stem(word): lexicon.rarity(word) for word in self._words}
+        self.words = [word for word in inquiry.words if word not in self.named]
+        self._weights = {stem(word): lexicon.rarity(word) for word in self.words}
         self.things = [words for subject in subjects(inquiry.topic) if (words := self._thing_words(subject))]
 
     def coverage(self, text: str) -> float:
@@ -90,6 +90,10 @@ class Cues:
             "rarest word in the exhibit": max(self._weights, key=self._weights.__getitem__, default="")
             in stems(exhibit.text),
             "thing missing around": bool(self.things) * (1 - self._thing_in(around)),
+            "thing named only elsewhere": any(
+                self._is_recorded(words[-1]) and stem(words[-1]) not in stems(exhibit.text) for words in self.things
+            ),
+            "thing never recorded": any(not any(map(self._is_recorded, words)) for words in self.things),
             "library size": math.log1p(self._lexicon.keys),
             "length": math.log1p(len(line.text.split())),
             "speech": line.kind == "speech",
@@ -128,7 +132,10 @@ class Cues:
 
     @cached_property
     def _never_recorded(self) -> float:
-        return self.coverage(" ".join(word for word in self._words if not len(self._lexicon.times(word))))
+        return self.coverage(" ".join(word for word in self.words if not self._is_recorded(word)))
+
+    def _is_recorded(self, word: str) -> bool:
+        return len(self._lexicon.times(word)) > 0
 
     def _thing_words(self, subject: str) -> list[str]:
         return [

@@ -17,7 +17,7 @@ from egoscout.agent.question.inquiry import Inquiry
 from egoscout.agent.question.values import Value, values_in
 from egoscout.models.interfaces import Reply
 from egoscout.models.roles import Models
-from egoscout.search.words import stems
+from egoscout.search.words import stem, stems, terms
 from egoscout.store.texts import StoredLine
 
 REFUSAL = "unanswerable"
@@ -47,10 +47,7 @@ class Drafter:
             source, reply, read = exhibit.line, *self._date(exhibit)
         else:
             source, reply, read = self._extract(exhibit)
-        features = {
-            **listed,
-            **read,
-        }
+        features = {**listed, **read, **self._likeness(exhibit)}
         watched = chance if chance == NAMED else self._verifier.weigh("watched", features, Claim(exhibit.line.start))
         if chance == NAMED and self._inquiry.kind == "when":
             return Reading(chance, source, Draft(reply, chance))
@@ -71,6 +68,7 @@ class Drafter:
         features = {
             **listed,
             **self._entailment(exhibit),
+            **self._likeness(exhibit),
             "sets the state": agreement != 0,
             "state not named": self._inquiry.state is not None and agreement == 0,
             "words in the clause": self._cues.coverage(statement.clause),
@@ -161,6 +159,20 @@ class Drafter:
         asked = self._prompt("judge", text, question=self._inquiry.as_yes_or_no)
         yes, unknown, no = self._models.reader.weigh(asked, ["yes", "it", "no"])
         return {"yes over no": yes - no, "yes over unknown": yes - unknown, "yes's share": math.exp(yes)}
+
+    def _likeness(self, exhibit: Exhibit) -> Features:
+        """Word by word, since a sentence about a wallet is much like one about a passport, but the two words are not."""
+        asked, given = self._cues.words, list(dict.fromkeys(terms(exhibit.text)))
+        if not (asked and given):
+            return {}
+        vectors, present = self._models.text.embed_texts([*asked, *given]), stems(exhibit.text)
+        nearest = (vectors[: len(asked)] @ vectors[len(asked) :].T).max(axis=1)
+        likeness = {word: 1 if stem(word) in present else float(own) for word, own in zip(asked, nearest, strict=True)}
+        return {
+            "thing's likeness": min((likeness.get(words[-1], 1) for words in self._cues.things), default=1),
+            "least likeness": min(likeness.values()),
+            "mean likeness": sum(likeness.values()) / len(likeness),
+        }
 
     def _worded(self, reply: str, source: StoredLine) -> str:
         is_own = self._cues.statement(Exhibit(source, (source,)), source).voice == {"i"}

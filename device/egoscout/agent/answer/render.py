@@ -48,7 +48,7 @@ def notes(
     asked, names_a_time = inquiry.when.span.within(Span(end=inquiry.horizon)), inquiry.when.span != Span()
     if inquiry.kind == "request":
         return []
-    if not proof and (asked.length < 0 or not library.recordings.within(asked)):
+    if not proof and inquiry.kind != "agenda" and (asked.length < 0 or not library.recordings.within(asked)):
         said.append(f"Nothing was recorded {'at that time' if names_a_time else 'before the time of asking'}.")
     if names_a_time and any(map(asked.overlaps, library.forgotten.ranges())):
         said.append("Some of that time has been forgotten.")

@@ -1,11 +1,13 @@
 """Checking the time after a moment, for a correction, a move or a change of state."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
 from egoscout.agent.answer import wording
 from egoscout.agent.answer.cues import Candidate
+from egoscout.agent.answer.exhibit import PAUSE_SECONDS
 from egoscout.agent.answer.verifier import Claim, Features, Verifier
 from egoscout.agent.findings import Draft, Finding
 from egoscout.agent.question import clauses
@@ -14,7 +16,7 @@ from egoscout.agent.question.values import values_in
 from egoscout.agent.tools.words import Words
 from egoscout.models.roles import Models
 from egoscout.search.moment import Hit, quoted
-from egoscout.search.words import stems
+from egoscout.search.words import stem, stems, subjects
 from egoscout.store.texts import StoredLine
 from egoscout.time import Span
 
@@ -79,7 +81,8 @@ class Later:
         offered = [(finding, finding.line) for finding in map(words.finding, candidates) if finding.line]
         if rest := _rest_of(line, draft.reply):
             offered.append((words.finding(words.candidate(line)), rest))
-        if not (offered := [(finding, later) for finding, later in offered if not finding.objection]):
+        offered = [(each, later) for each, later in offered if not each.objection and self._may_concern(line, later)]
+        if not offered:
             return []
         vectors = self._models.text.embed_texts([line.text, *(later.text for _, later in offered)])
         weighed = []
@@ -94,6 +97,22 @@ class Later:
             if finding.is_hopeful and finding.line
         ]
 
+    def _may_concern(self, line: StoredLine, later: StoredLine) -> bool:
+        """Only a line about the thing can move it: by name, by the name that it had before, or in the same exchange."""
+        cues = self._words.cues
+        if not (self._is_about_a_move and cues.things) or cues.names_the_thing(later.text):
+            return True
+        if later.start - line.end <= PAUSE_SECONDS:
+            return later.kind == "speech" or _has_a_pronoun(later.text)
+        if _has_a_pronoun(later.text):
+            return any(cues.names_the_thing(near.text) for near in self._words.lines_around(later.start))
+        is_renamed = not cues.names_the_thing(line.text)
+        return is_renamed and any(stem(thing.split()[-1]) in stems(later.text) for thing in subjects(line.text)[:1])
+
+    @property
+    def _is_about_a_move(self) -> bool:
+        return self._inquiry.kind == "where" and self._inquiry.is_about_the_present and self._inquiry.is_about_the_wearer
+
     def _features(self, line: StoredLine, draft: Draft, finding: Finding, later: StoredLine) -> Features:
         inquiry, listed = self._inquiry, finding.features
         sorts = inquiry.wanted or values_in(draft.reply)
@@ -101,7 +120,6 @@ class Later:
         has_sort = bool(sorts & values_in(new_words, is_sentence=True))
         is_same_voice = later.kind == "speech" and later.speaker == line.speaker
         is_repair, is_next = clauses.is_repair(later.text), later.start - line.end < 30
-        is_a_move = inquiry.kind == "where" and inquiry.is_about_the_present and inquiry.is_about_the_wearer
         ending = clauses.sentences(later.text)[-1]
         assert finding.line
         just_before = [each for each in self._words.lines_around(later.start) if line.start < each.start < later.start]
@@ -132,8 +150,8 @@ class Later:
             "names the old reply": wording.is_same(draft.reply, later.text) or bool(shared & stems(draft.reply)),
             "words of the old line": len(shared) / max(len(stems(line.text)), 1),
             "about the present": inquiry.is_about_the_present,
-            "a thing's place": is_a_move,
-            "a thing's place, and names it": is_a_move * listed["thing in the line"],
+            "a thing's place": self._is_about_a_move,
+            "a thing's place, and names it": self._is_about_a_move * listed["thing in the line"],
             "a named time": bool(inquiry.wanted & {"day", "clock"}),
         }
 
@@ -142,6 +160,10 @@ _KEPT_FEATURES = (
     "relevance", "meaning", "words in the line", "words around", "thing in the line", "about the wearer", "length",
     "library size", "speech", "asks", "plans", "broadcast",
 )  # fmt: skip
+
+
+def _has_a_pronoun(text: str) -> bool:
+    return bool(re.search(r"(?i)\b(?:it|them|they)\b", text))
 
 
 def _rest_of(line: StoredLine, reply: str) -> StoredLine | None:
