@@ -3,10 +3,10 @@
 # The seconds that are usually left, on two cores, as each step begins.
 usual_seconds_left() {
     case $1 in
-        torch) echo 270 ;;
-        llama) echo 250 ;;
-        packages) echo 150 ;;
-        models) echo 100 ;;
+        torch) echo 410 ;;
+        llama) echo 400 ;;
+        packages) echo 220 ;;
+        models) echo 185 ;;
         index) echo 15 ;;
         ask) echo 5 ;;
     esac
