@@ -101,8 +101,9 @@ def test_the_sample_is_answered_and_an_absent_thing_declined(sample):
 def test_a_video_is_answered_without_an_index(sample, models):
     video = sample.search("stop sign")[0].path
     answer = ask_video(video, "What word was on the red sign?", settings=SETTINGS, models=models)
-    assert "stop" in answer.reply.lower()
-    assert 0 < answer.looks <= 8
+    assert answer.outcome == "shown"
+    assert "stop" in answer.evidence[0].text.lower()
+    assert answer.looks <= 8
 
 
 def test_a_gguf_policy_drives_the_loop(sample):

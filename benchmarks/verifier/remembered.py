@@ -22,7 +22,6 @@ class _Remembering:
     """Stands in for the model of one role."""
 
     runs_on = "a cache"
-    context_characters = T5Reader.context_characters
 
     def __init__(self, db: sqlite3.Connection, models: Models, role: Role) -> None:
         self._db, self._models, self._role, self._name = db, models, role, models.identity(role)
@@ -35,18 +34,14 @@ class _Remembering:
         return np.array(self._each(texts, texts, lambda new: self._model.embed_texts(new)))
 
     def embed_pictures(self, pictures: Sequence[Picture]) -> Floats:
-        keys = [hashlib.blake2b(picture.tobytes()).digest() for picture in pictures]
-        return np.array(self._each(keys, pictures, lambda new: self._model.embed_pictures(new)))
+        return np.array(self._each(_digests(pictures), pictures, lambda new: self._model.embed_pictures(new)))
 
     def relevance(self, query: str, passages: Sequence[str]) -> Floats:
         keys = [(query, passage) for passage in passages]
         return np.array(self._each(keys, passages, lambda new: self._model.relevance(query, new)))
 
-    def replies(self, prompt: str, count: int) -> list[Reply]:
-        return list(self._each([(prompt, count)], [prompt], lambda _: [self._model.replies(prompt, count)])[0])
-
-    def weigh(self, prompt: str, openings: Sequence[str]) -> list[float]:
-        return list(self._each([(prompt, *openings)], [prompt], lambda _: [self._model.weigh(prompt, openings)])[0])
+    def _one(self, key: object, compute: Callable[[], Any]) -> Any:
+        return self._each([key], [None], lambda _: [compute()])[0]
 
     def _each(self, keys: Sequence[object], items: Sequence[Any], compute: Callable[[list[Any]], Any]) -> list[Any]:
         digests = [hashlib.blake2b(repr((self._name, key)).encode(), digest_size=16).digest() for key in keys]
@@ -57,6 +52,30 @@ class _Remembering:
                 outputs[index] = output
                 self._db.execute("REPLACE INTO calls VALUES (?, ?)", [digests[index], pickle.dumps(output)])
         return outputs
+
+
+class _RememberingReader(_Remembering):
+    context_characters = T5Reader.context_characters
+
+    def replies(self, prompt: str, count: int) -> list[Reply]:
+        return list(self._one((prompt, count), lambda: self._model.replies(prompt, count)))
+
+    def weigh(self, prompt: str, openings: Sequence[str]) -> list[float]:
+        return list(self._one((prompt, *openings), lambda: self._model.weigh(prompt, openings)))
+
+
+class _RememberingLooker(_Remembering):
+    def look(self, pictures: Sequence[Picture], prompt: str, max_tokens: int) -> str:
+        key = (*_digests(pictures), prompt, max_tokens)
+        return str(self._one(key, lambda: self._model.look(pictures, prompt, max_tokens)))
+
+    def weigh(self, pictures: Sequence[Picture], prompt: str, replies: Sequence[str]) -> list[float]:
+        key = (*_digests(pictures), prompt, *replies)
+        return list(self._one(key, lambda: self._model.weigh(pictures, prompt, replies)))
+
+
+def _digests(pictures: Sequence[Picture]) -> list[bytes]:
+    return [hashlib.blake2b(picture.tobytes()).digest() for picture in pictures]
 
 
 class RememberedModels(Models):
@@ -81,5 +100,9 @@ class RememberedModels(Models):
         return _Remembering(self._db, self._real, "reranker")
 
     @cached_property
-    def reader(self) -> _Remembering:
-        return _Remembering(self._db, self._real, "reader")
+    def reader(self) -> _RememberingReader:
+        return _RememberingReader(self._db, self._real, "reader")
+
+    @cached_property
+    def vision(self) -> _RememberingLooker:
+        return _RememberingLooker(self._db, self._real, "vision")

@@ -1,17 +1,15 @@
 """The libraries and questions that the verifier is fitted on. Each wearer is kept out of the fit that scores them."""
 
-import random
 from dataclasses import dataclass, replace
 from datetime import timezone
 from itertools import chain
 from pathlib import Path
-from string import ascii_uppercase
 
 from egoscout.evaluation.questions import Question, read_questions
+from verifier.made_choices import among_other_answers, among_times_and_people
 
 OWN_DIARIES = Path(__file__).parent.parent / "diaries"
 FOLDS = 5
-CHOICES = 4
 CHOICE_QUESTIONS = {"conversations": 25, "kitchens": 12}
 
 
@@ -48,24 +46,7 @@ def _questions(group: str, folder: Path) -> tuple[Question, ...]:
     questions = read_questions(folder / "questions.jsonl", timezone.utc)
     if group == "own":
         more = (read_questions(folder / name, timezone.utc) for name in ("pairs.jsonl", "lists.jsonl"))
-        return tuple(chain(questions, *more))
+        return tuple(chain(questions, *more, among_times_and_people(folder / "timeline.jsonl")))
     if group == "footage":
         return tuple(replace(each, choices=()) for each in questions)
-    return (*questions, *_with_choices(questions, CHOICE_QUESTIONS.get(group, 0)))
-
-
-def _with_choices(questions: list[Question], count: int) -> list[Question]:
-    """Questions offered their own answer and three from others that open with the same word."""
-    chance = random.Random(0)
-    made: list[Question] = []
-    answered = [(each, each.answers[0]) for each in questions if each.answers]
-    for question, answer in chance.sample(answered, len(answered)):
-        opening = question.text.split()[0]
-        others = sorted(
-            {text for other, text in answered if other.text.startswith(opening)} - set(question.answers or ())
-        )
-        if len(others) >= CHOICES - 1 and len(made) < count:
-            choices = chance.sample([answer, *chance.sample(others, CHOICES - 1)], CHOICES)
-            letter = ascii_uppercase[choices.index(answer)]
-            made.append(replace(question, id=f"{question.id}+", choices=tuple(choices), answer=letter, answers=None))
-    return made
+    return (*questions, *among_other_answers(questions, CHOICE_QUESTIONS.get(group, 0)))

@@ -51,6 +51,9 @@ def combine(weighed: Sequence[Finding], case: Case, inquiry: Inquiry, verifier: 
     evidence = best_evidence(weighed, inquiry)
     if evidence and evidence[0].depth == "summary":
         return Conclusion(*tally.listing(evidence, inquiry), is_a_list=True)
+    if inquiry.kind == "visitors":
+        # A voice alone may be a caller's, but the owner will know.
+        return Conclusion(sorted((each for each in weighed if each.is_hopeful), key=likeliest_first))
     if inquiry.kind == "count" or (inquiry.kind == "when" and inquiry.is_habit):
         counted = tally.occasions(weighed, inquiry)
         return Conclusion(*counted, is_a_list=True) if counted else Conclusion(evidence)

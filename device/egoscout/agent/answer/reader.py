@@ -161,7 +161,7 @@ class Drafter:
         return {"yes over no": yes - no, "yes over unknown": yes - unknown, "yes's share": math.exp(yes)}
 
     def _likeness(self, exhibit: Exhibit) -> Features:
-        """Word by word, since a sentence about a wallet is much like one about a passport, but the two words are not."""
+        """Word by word, since a sentence on a wallet is much like one on a passport, but the two words are not."""
         asked, given = self._cues.words, list(dict.fromkeys(terms(exhibit.text)))
         if not (asked and given):
             return {}

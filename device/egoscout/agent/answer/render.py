@@ -25,14 +25,18 @@ def render(
     guess = f" A guess: {choice.rstrip('.')}." if choice else ""
     if not proof:
         return CANNOT_ACT if inquiry.kind == "request" else NOT_FOUND + guess
+    if not conclusion.reply and inquiry.kind == "visitors":
+        heard = ", ".join(finding.draft.reply for finding in conclusion.evidence if finding.draft)
+        return f"I cannot tell whether any of these was a visitor: {heard}."
     if not conclusion.reply:
-        return f"{SHOWN} {_source(proof[0], one_video=one_video)}{guess}"
+        return f"{SHOWN} {_source(proof[0], without_time=one_video)}{guess}"
     reply = (choice or conclusion.reply[:1].upper() + conclusion.reply[1:]).rstrip(". ")
     parts = [f"{reply}{_replaced(conclusion, inquiry)}."]
     if not conclusion.is_a_list:
         line = conclusion.evidence[0].line
         parts += [_state(conclusion, proof[0], inquiry), quoted(line) if line and not inquiry.side else ""]
-        parts.append(_source(proof[0], one_video=one_video))
+        tells_the_time = one_video or spoken(proof[0].at or proof[0].start) in reply
+        parts.append(_source(proof[0], without_time=tells_the_time))
     return " ".join(filter(None, [*parts, f"Confidence: {in_words(conclusion.confidence)}."]))
 
 
@@ -83,11 +87,11 @@ def _state(conclusion: Conclusion, moment: Moment, inquiry: Inquiry) -> str:
     return f"{holds.capitalize()} since {since}; I have not seen it {change}."
 
 
-def _source(moment: Moment, *, one_video: bool) -> str:
+def _source(moment: Moment, *, without_time: bool) -> str:
     minutes, seconds = divmod(int(moment.offset), 60)
     place = f"{Path(moment.path).name} at {minutes}:{seconds:02}"
     at: datetime = moment.at or moment.start
-    return f"That is in {place}." if one_video else f"That was on {spoken(at)}, in {place}."
+    return f"That is in {place}." if without_time else f"That was on {spoken(at)}, in {place}."
 
 
 def _is_offline(path: Path) -> bool:

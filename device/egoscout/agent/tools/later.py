@@ -111,7 +111,9 @@ class Later:
 
     @property
     def _is_about_a_move(self) -> bool:
-        return self._inquiry.kind == "where" and self._inquiry.is_about_the_present and self._inquiry.is_about_the_wearer
+        return (
+            self._inquiry.kind == "where" and self._inquiry.is_about_the_present and self._inquiry.is_about_the_wearer
+        )
 
     def _features(self, line: StoredLine, draft: Draft, finding: Finding, later: StoredLine) -> Features:
         inquiry, listed = self._inquiry, finding.features
