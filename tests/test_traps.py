@@ -114,7 +114,7 @@ def test_the_same_deed_with_another_thing_is_no_answer(diary, question):
 @pytest.mark.parametrize(
     ("question", "at", "listed", "left_out", "items"),
     [
-        ("What did I promise yesterday?", TUESDAY_NIGHT, "bring it round", "photos", 1),
+        ("What did I promise today?", TUESDAY_NIGHT, "photos", "bring it round", 1),
         ("Who visited today?", MONDAY_NIGHT, "Harriet Vane", "TV", 1),
         ("What do I have on Friday?", TUESDAY_NIGHT, "appointment", "Saturday", 1),
         ("How many cups of tea?", MONDAY_NIGHT, "3", "At least", 3),
@@ -124,6 +124,12 @@ def test_a_list_cites_each_item(diary, question, at, listed, left_out, items):
     answer = diary.ask(question, at)
     assert listed in answer.reply and left_out not in answer.reply
     assert len(answer.evidence) == items
+
+
+def test_a_plan_said_to_nobody_is_no_promise(diary):
+    reply = diary.ask("What did I promise yesterday?", TUESDAY_NIGHT).reply
+    assert "bring it round" in reply
+    assert "pills" not in reply and "photos" not in reply
 
 
 def test_a_day_that_was_moved_from_is_free(diary):

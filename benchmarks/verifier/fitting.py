@@ -19,9 +19,10 @@ from verifier.signs import bounds_of
 COST_OF_A_WRONG_REPLY: dict[str, float] = {
     "answer": 2,
     "answer/others": 1,
-    "verdict": 2,
     "yes": 8,
     "no": 2,
+    # A Yes or a No has passed its own head already, and a state comes with the time at which it was last seen.
+    "verdict": 1,
     **dict.fromkeys(("reply", "replaces", "promise", "visitor", "engagement"), 1),
 }
 HEADS_BY_SETTING: tuple[HeadName, ...] = ("line", "watched", "reply", "follows", "replaces", "answer", "choice")

@@ -69,7 +69,8 @@ def combine(weighed: Sequence[Finding], case: Case, inquiry: Inquiry, verifier: 
     if conclusion.reply:
         return _with_the_others(conclusion, weighed) if inquiry.has_several_answers else conclusion
     # What may have replaced the best moment is shown before it.
-    return _shown([*conclusion.evidence[:-1], *evidence] if evidence else [], weighed)
+    shown = [*conclusion.evidence[:-1], *evidence] if evidence else []
+    return _shown(sorted(shown, key=lambda each: -each.hit.at) if inquiry.is_about_a_state else shown, weighed)
 
 
 def _shown(evidence: list[Finding], weighed: Sequence[Finding]) -> Conclusion:

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from egoscout.agent.answer.combine import Conclusion
+from egoscout.agent.answer.wording import as_a_sentence
 from egoscout.agent.question.inquiry import Inquiry
 from egoscout.media.suffixes import AUDIO_SUFFIXES, VIDEO_SUFFIXES
 from egoscout.search.coverage import unindexed
@@ -31,7 +32,7 @@ def render(
     if not conclusion.reply:
         return f"{SHOWN} {_source(proof[0], without_time=one_video)}{guess}"
     reply = (choice or conclusion.reply[:1].upper() + conclusion.reply[1:]).rstrip(". ")
-    parts = [f"{reply}{_replaced(conclusion, inquiry)}."]
+    parts = [as_a_sentence(reply + _replaced(conclusion, inquiry))]
     if not conclusion.is_a_list:
         line = conclusion.evidence[0].line
         parts += [_state(conclusion, proof[0], inquiry), quoted(line) if line and not inquiry.side else ""]

@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Sequence
 from datetime import datetime
 
+from egoscout.agent.answer.wording import as_a_sentence
 from egoscout.agent.findings import Finding
 from egoscout.agent.question.inquiry import Inquiry
 from egoscout.agent.question.values import quantity_of
@@ -23,7 +24,7 @@ def listing(items: Sequence[Finding], inquiry: Inquiry) -> Tally:
     if inquiry.kind == "visitors":
         reply = ", ".join(finding.draft.reply for finding in in_order if finding.draft)
     else:
-        reply = " ".join(f"{_local(finding, inquiry):%a %H:%M}: {_sentence(finding.text)}" for finding in in_order)
+        reply = " ".join(f"{_local(finding, inquiry):%a %H:%M}: {as_a_sentence(finding.text)}" for finding in in_order)
     # An account only quotes the record, and claims nothing about it.
     return in_order, reply, math.prod(finding.draft.chance.probability for finding in items if finding.draft)
 
@@ -40,23 +41,25 @@ def occasions(findings: Sequence[Finding], inquiry: Inquiry) -> Tally | None:
         return None
     times = [_local(finding, inquiry) for finding in proven]
     if inquiry.kind == "count":
-        reply = f"{_how_many(proven, inquiry)} that I found: {', '.join(f'{time:%a %d %b %H:%M}' for time in times)}"
+        unproven = (each for each in findings if all(abs(each.hit.at - own.hit.at) >= gap for own in proven))
+        may_be_more = len(proven) >= LISTED_TO_COUNT or any(map(_may_be_an_occasion, unproven))
+        listed = ", ".join(f"{time:%a %d %b %H:%M}" for time in times)
+        reply = f"{'At least ' * may_be_more}{_how_many(proven, inquiry)} that I found: {listed}"
     else:
         hour, minute = statistics.median_low((time.hour, time.minute) for time in times)
         reply = f"Usually around {hour:02}:{minute:02}, going by {len(times)} occasion{'s' * (len(times) > 1)}"
     return proven, reply, math.prod(finding.draft.chance.probability for finding in proven if finding.draft)
 
 
+def _may_be_an_occasion(finding: Finding) -> bool:
+    return finding.is_evidence or bool(finding.draft and finding.draft.chance.is_hopeful)
+
+
 def _how_many(proven: Sequence[Finding], inquiry: Inquiry) -> str:
-    at_least = "At least " if len(proven) >= LISTED_TO_COUNT else ""
     if not inquiry.counted:
-        return f"{at_least}{len(proven)} time{'s' * (len(proven) > 1)}"
+        return f"{len(proven)} time{'s' * (len(proven) > 1)}"
     noun = inquiry.counted.partition(" of ")[0].split()[-1]
-    return f"{at_least}{sum(quantity_of(noun, finding.line.text) if finding.line else 1 for finding in proven)}"
-
-
-def _sentence(text: str) -> str:
-    return text if text.rstrip('"').endswith((".", "!", "?")) else f"{text}."
+    return str(sum(quantity_of(noun, finding.line.text) if finding.line else 1 for finding in proven))
 
 
 def _local(finding: Finding, inquiry: Inquiry) -> datetime:

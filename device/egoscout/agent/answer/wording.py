@@ -100,6 +100,10 @@ def time_of_event(line: StoredLine, clause: str, inquiry: Inquiry) -> tuple[str,
     return f"By {dates.long_date(said)}" if inquiry.now - said > _WEEK else f"By {spoken(said)}", False
 
 
+def as_a_sentence(text: str) -> str:
+    return text if text.rstrip('"').endswith((".", "!", "?")) else f"{text}."
+
+
 def likeness(first: str, second: str) -> float:
     """The share of their words that two phrases have in common."""
     own, other = (stems(text) or {text.lower()} for text in (first, second))

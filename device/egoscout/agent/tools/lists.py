@@ -24,6 +24,7 @@ RECENT_SECONDS, ARRANGED_WITHIN_SECONDS = 14 * 86400, 90 * 86400
 MOST_CANDIDATES = 40
 CONVERSATION_SECONDS = 300
 
+_PROMISING, _FOR_SOMEONE = r"\b(?:promise|swear)\b", r"\b(?:(?<!thank )you|your|him|her|them)\b"
 _ARRIVING = (
     r"(?i)\b(?:door|doorstep|doorbell|knock\w*|arriv\w+|come (?:on )?in|comes? (?:in|round|by)|lets? \w+ in|visit\w*)\b"
 )
@@ -57,12 +58,14 @@ class Lists:
             around, asked = self._around(line, PAUSE_SECONDS), self._words.exhibit(line).lead_in_to(line)
             if told and not any(told & people.words_for_people(near.said) for near in self._around(line, 60)):
                 continue
+            if self._is_said_to_nobody(line):
+                continue
             features = {
                 "commits": clauses.is_commitment(line.text),
-                "says so": bool(re.search(r"(?i)\b(?:promise|swear)\b", line.text)),
+                "says so": bool(re.search(_PROMISING, line.text, re.IGNORECASE)),
                 "commits when asked": clauses.is_request(asked) and clauses.is_commitment(line.text),
                 "assents": clauses.is_assent(line.text),
-                "for someone": bool(re.search(r"(?i)\b(?:(?<!thank )you|your|him|her|them)\b", line.text)),
+                "for someone": bool(re.search(_FOR_SOMEONE, line.text, re.IGNORECASE)),
                 "by a time": bool(values_in(line.text) & {"day", "clock"}),
                 "to someone": any(near.speaker not in (None, line.speaker) for near in around),
                 "asks": line.text.endswith("?"),
@@ -76,7 +79,9 @@ class Lists:
         lines, items = self._words.lines(span), []
         captions = [line for line in lines if line.kind == "caption"]
         firsts = {line.speaker: line for line in reversed(lines) if line.speaker and WEARER not in self._voice(line)}
-        firsts |= {name: line for line in reversed(captions) if (name := _arriving(line.text)) and name not in firsts}
+        heard = {name for speaker in firsts for name in people.names_of(speaker, None)}
+        arrivals = {name: line for line in reversed(captions) if (name := _arriving(line.text))}
+        firsts |= {name: line for name, line in arrivals.items() if name.lower() not in heard}
         for name, first in list(firsts.items())[:MOST_CANDIDATES]:
             if people.is_broadcast(name):
                 continue
@@ -141,6 +146,15 @@ class Lists:
     def _may_move(self, later: StoredLine, wanted: set[date]) -> bool:
         days = dates.days_named(wording.without_former_time(later.text), self._local(later))
         return bool(days - wanted) or bool(re.search(r"(?i)\b(?:cancel\w*|called off|postpon\w+)\b", later.text))
+
+    def _is_said_to_nobody(self, line: StoredLine) -> bool:
+        """ "I'll take my pills later", with no other voice about, is a plan and no promise."""
+        voices = {near.speaker for near in self._around(line, CONVERSATION_SECONDS) if near.kind == "speech"}
+        return (
+            line.speaker is not None
+            and len(voices) == 1
+            and not re.search(rf"{_PROMISING}|{_FOR_SOMEONE}", line.text, re.IGNORECASE)
+        )
 
     def _agrees_to_a_request(self, line: StoredLine) -> bool:
         return clauses.is_request(self._words.exhibit(line).lead_in_to(line)) and not clauses.opens_with_no(line.text)
