@@ -98,6 +98,16 @@ def test_a_reply_with_a_figure_that_the_exhibit_lacks_is_dropped():
     assert not wording.is_grounded("45 pounds", "It came to 40 pounds.")
 
 
+def test_what_a_line_only_denies_is_no_reply():
+    assert wording.is_ruled_out("mould", "It was yeast. Not mould, thank goodness.")
+    assert not wording.is_ruled_out("yeast", "It was yeast. Not mould, thank goodness.")
+
+
+@pytest.mark.parametrize(("reply", "fits"), [("twenty-six", True), ("twenty-sixth", False), ("Friday", False)])
+def test_a_date_is_no_amount(reply, fits):
+    assert wording.can_answer(reply, read_inquiry("How many came?", (), datetime.now(timezone.utc))) == fits
+
+
 @given(st.text(max_size=80), st.text(max_size=20))
 def test_any_line_and_reply_are_only_text(text, reply):
     inquiry = read_inquiry(f"Where is {text}?", (), WEDNESDAY)

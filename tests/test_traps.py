@@ -49,6 +49,9 @@ DIARY = [
     ("2025-03-04 13:00:00", "I promise I'll send you the photos tonight.", "Me"),
     ("2025-03-04 13:00:04", "Lovely.", "Owen"),
     ("2025-03-04 18:00:00", "I lock the back door."),
+    ("2025-03-04 18:05:00", "I open the spare room window."),
+    ("2025-03-04 18:15:00", "The spare room has gone chilly, so I pull the window shut."),
+    ("2025-03-04 18:30:00", "I open the window a crack after all and wedge it with a book."),
 ]
 
 
@@ -85,6 +88,12 @@ def test_a_state_is_the_last_change_seen(diary):
     answer = diary.ask("Did I turn off the hob?", MONDAY_NIGHT)
     assert answer.reply == "No"
     assert "On since 17:50; I have not seen it turned off." in answer.text
+
+
+@pytest.mark.parametrize(("at", "stale"), [("2025-03-04 18:20", "Yes"), ("2025-03-04 18:40", "No")])
+def test_a_state_that_changed_back_and_forth_is_never_stale(diary, at, stale):
+    answer = diary.ask("Is the spare room window open?", at)
+    assert answer.found and answer.reply != stale
 
 
 def test_a_correction_wins(diary):

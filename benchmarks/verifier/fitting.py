@@ -18,7 +18,8 @@ from verifier.signs import bounds_of
 # What the product values, from which each threshold follows: how many right answers one wrong one cancels.
 COST_OF_A_WRONG_REPLY: dict[str, float] = {
     "answer": 2,
-    "answer/others": 1,
+    # What other people chatted about is seldom acted on, so there a reply of low confidence is worth having.
+    "answer/others": 0.5,
     "yes": 8,
     "no": 2,
     # A Yes or a No has passed its own head already, and a state comes with the time at which it was last seen.

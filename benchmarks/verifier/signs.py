@@ -22,7 +22,7 @@ SPEAKS_FOR = {
     "draft", "first draft", "replaced draft", "replacement", "agreement",
     # Choices.
     "acts", "speaks", "holds the time", "nearest time", "in view", "meaning near", "words near", "words further off",
-    "the reader's pick",
+    "the reader's pick", "found with the question",
     # Lists.
     "commits", "says so", "assents", "commits when asked", "for someone", "to someone", "seen", "seen arriving",
     "an arrival near", "has a time",
@@ -32,7 +32,7 @@ SPEAKS_AGAINST = {
     "words never recorded", "a thing not in the line", "thing missing around", "thing named only elsewhere",
     "thing never recorded", "named person absent", "broadcast", "promise by another", "age, for the last time",
     "at another hour", "state not named", "negation elsewhere", "refusal", "refusal's share", "repeats the question",
-    "not in the exhibit", "of another sort", "no such value", "unrelated", "contradicted", "a state, and hours since",
+    "not in the exhibit", "of another sort", "no such value", "unrelated", "a state, and hours since",
     "later draft", "later line", "rival", "likelier moment", "a call near", "changed by that voice",
     "changed in like words", "another day from that voice", "past tense",
 }  # fmt: skip

@@ -14,7 +14,8 @@ from egoscout.agent.question.inquiry import Inquiry
 from egoscout.agent.question.people import WEARER
 from egoscout.arrays import Floats, shares
 from egoscout.search.lexicon import Lexicon
-from egoscout.search.searcher import Searcher, at_the_right_time
+from egoscout.search.query import Query
+from egoscout.search.searcher import Preference, Searcher, at_the_right_time
 from egoscout.search.when import When, read_when
 from egoscout.search.words import stem, stems, terms
 from egoscout.store.texts import KEY_SECONDS, StoredLine
@@ -79,8 +80,9 @@ class Ballot:
     def votes_at(self, at: float, around: Sequence[StoredLine]) -> Votes:
         offered = [people.words_for_people(choice) & self._cues.speakers for choice in self._inquiry.choices]
         if self._inquiry.kind in ("who", "company") and sum(map(bool, offered)) > len(offered) / 2:
-            return self._for_people(offered, at, around)
+            return {**self._for_people(offered, at, around), "found with the question": self._found}
         return {
+            "found with the question": self._found,
             "words near": tuple(self._nearness(words, at, NEAR_SECONDS) for words in self._telling_words),
             "words further off": tuple(self._nearness(words, at, FAR_SECONDS) for words in self._telling_words),
             "meaning near": self._meaning(at),
@@ -92,6 +94,16 @@ class Ballot:
         return [
             [term for term in terms(each) if stem(term) not in given] or terms(each) for each in self._inquiry.choices
         ]
+
+    @cached_property
+    def _found(self) -> tuple[float, ...]:
+        """The best score of a search for the question with each choice, which may lie at none of the leads."""
+        inquiry, searcher = self._inquiry, self._searcher
+        preference = Preference(inquiry.now, inquiry.when, inquiry.order)
+        queries = (Query(f"{inquiry.topic} {choice}", searcher.models) for choice in inquiry.choices)
+        found = (searcher.find(query, inquiry.scope, preference, 1) for query in queries)
+        sign = -1 if clauses.has_negation(inquiry.topic) and inquiry.kind == "who" else 1
+        return tuple(sign * hits[0].score if hits and not inquiry.side else 0 for hits in found)
 
     @cached_property
     def _vectors(self) -> Floats:

@@ -99,19 +99,18 @@ def _as_drafted(leading: Drafted, verifier: Verifier) -> Conclusion:
 
 
 def _yes_or_no(leading: Drafted, later: Sequence[Finding], inquiry: Inquiry, verifier: Verifier) -> Conclusion:
-    """The last proof stands, unless the thing was seen again and its state could not be made out."""
+    """The last proof stands, unless something later speaks against it or could not be made out."""
     drafted = [leading, *((finding, finding.draft) for finding in later if finding.draft)]
     sure = [(finding, draft) for finding, draft in drafted if draft.chance.is_enough]
     finding, draft = sure[-1] if sure else leading
-    against = [(other, own) for other, own in drafted if other.hit.at > finding.hit.at and own.reply != draft.reply]
-    unread = [other for other in later if other.hit.at > finding.hit.at and not other.draft]
-    evidence = list(dict.fromkeys([*unread[::-1], *(other for other, _ in against), finding, leading[0]]))
-    if unread or not draft.chance.is_enough:
+    since = (other for other in reversed(later) if other.hit.at > finding.hit.at)
+    doubts = [other for other in since if not other.draft or other.draft.reply != draft.reply]
+    evidence = list(dict.fromkeys([*doubts, finding, leading[0]]))
+    if doubts or not draft.chance.is_enough:
         return Conclusion(evidence)
     is_at_rest = inquiry.state is not None and inquiry.state.is_at_rest
     features = {
         "draft": draft.chance.odds,
-        "contradicted": max((own.chance.probability for _, own in against), default=0),
         "a state": inquiry.is_about_a_state,
         "a state, and hours since": inquiry.is_about_a_state * math.log1p((inquiry.horizon - finding.hit.at) / 3600),
         "a state, and in use": inquiry.is_about_a_state and is_at_rest == (draft.reply == "No"),

@@ -56,7 +56,13 @@ class Cues:
         return sum(self._weights.get(word, 0) for word in stems(text)) / (sum(self._weights.values()) or 1)
 
     def statement(self, exhibit: Exhibit, line: StoredLine) -> Statement:
-        return statement_in(line, exhibit.lead_in_to(line), self.coverage, self.wearer)
+        lead_in = exhibit.lead_in_to(line)
+
+        def bearing(text: str) -> float:
+            """In "The side room is cold, so I shut the window", the clause that sets the state is what counts."""
+            return self.coverage(text) + (text != lead_in and self.state_agreement(text) != 0)
+
+        return statement_in(line, lead_in, bearing, self.wearer)
 
     def names_the_thing(self, text: str) -> bool:
         """By its last word, as "the window" names "the side room window", or by most of its words."""

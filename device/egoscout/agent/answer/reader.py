@@ -125,6 +125,7 @@ class Drafter:
         offered = [replace(reply, text=wording.restored(reply.text, text)) for reply in replies]
         offered = [reply for reply in offered if reply.text and reply.text.lower() not in (REFUSAL, "yes", "no")]
         offered = [each for each in offered if wording.is_grounded(each.text, text)]
+        offered = [each for each in offered if not wording.is_ruled_out(each.text, text)]
         offered = [each for each in offered if wording.can_answer(each.text, self._inquiry)]
         offered.sort(key=lambda reply: (not sorts & values_in(reply.text), stems(reply.text) <= asked))
         best = offered[0] if offered else Reply("", NEGLIGIBLE)

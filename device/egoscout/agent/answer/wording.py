@@ -61,9 +61,17 @@ def is_grounded(reply: str, exhibit: str) -> bool:
     return has_figures and (len(words & given) > len(words) / 2 or reply.lower() in exhibit.lower())
 
 
+def is_ruled_out(reply: str, exhibit: str) -> bool:
+    """Whether it only ever comes after "not", as mycoplasma does in "It was yeast, not mycoplasma"."""
+    mentions = re.findall(rf"(?i)(\bnot (?:{_OWNER} )?)?\b{re.escape(reply)}\b", exhibit)
+    return bool(mentions) and all(mentions)
+
+
 def can_answer(reply: str, inquiry: Inquiry) -> bool:
-    """A day is no answer to "what time", nor to "where"."""
+    """A day is no answer to "what time", nor to "how many" or "where"."""
     sorts = values_in(reply)
+    if re.search(r"(?i)\bhow (?:many|much)\b", inquiry.question):
+        return "number" in sorts or "day" not in values_in(f"the {reply}")
     if inquiry.wanted == {"clock"}:
         return bool(sorts & {"clock", "number"})
     if inquiry.kind in ("where", "who") and not stems(re.sub(DAY, "", reply, flags=re.IGNORECASE)):

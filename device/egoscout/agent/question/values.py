@@ -38,7 +38,7 @@ def values_in(text: str, *, is_sentence: bool = False) -> set[Value]:
     undated = re.sub(DAY, "", text, flags=re.IGNORECASE)
     plain = re.sub(r"(?i)\b(?:half|quarter|\w+) (?:past|to) \w+|\w+ o'clock", "", undated)
     tests: dict[Value, object] = {
-        "number": re.search(rf"(?i)\d|\b{_NUMBER}\b", plain),
+        "number": re.search(rf"(?i)\d|\b(?!{_ORDINAL}\b){_NUMBER}\b", plain),
         "clock": re.search(CLOCK, text, re.IGNORECASE),
         "day": undated != text,
         "name": re.search(_NAME_IN_A_SENTENCE if is_sentence else r"\b[A-Z][a-z]", undated),

@@ -37,7 +37,7 @@ class Later:
             return []
         candidates = self._candidates(anchor.line, span)
         if self._inquiry.kind == "yes_no":
-            found = self._verdicts(anchor.draft, candidates)
+            found = self._verdicts(candidates)
         else:
             found = self._updates(anchor.line, anchor.draft, candidates)
         return sorted((replace(each, depth="later") for each in found), key=lambda finding: finding.hit.at)
@@ -54,7 +54,7 @@ class Later:
             candidates += [each for at in times for each in words.candidates(at, span)]
         return list({each.exhibit.line: each for each in candidates if each.exhibit.line != line}.values())
 
-    def _verdicts(self, earlier: Draft, candidates: list[Candidate]) -> list[Finding]:
+    def _verdicts(self, candidates: list[Candidate]) -> list[Finding]:
         """The latest lines that could prove a Yes or a No. One with no draft shows the thing in an unknown state."""
         cues, found = self._words.cues, []
         for candidate in sorted(candidates, key=lambda each: -each.exhibit.line.start):
@@ -68,9 +68,12 @@ class Later:
             )
             if may_change_it or finding.is_hopeful:
                 draft = self._words.drafter.judge(candidate.exhibit, finding.features)
-                if draft and draft.chance.is_hopeful and (draft.chance.is_enough or not may_change_it):
+                names_a_state = may_change_it and cues.state_agreement(line.text) != 0
+                if draft and (
+                    draft.chance.is_enough or names_a_state or (draft.chance.is_hopeful and not may_change_it)
+                ):
                     found.append(replace(finding, objection=None, draft=draft))
-                elif may_change_it and cues.state_agreement(line.text) != (1 if earlier.reply == "Yes" else -1):
+                elif may_change_it:
                     found.append(replace(finding, objection=None))
             if len(found) == LINES_READ:
                 break
