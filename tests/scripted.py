@@ -17,7 +17,7 @@ from egoscout.arrays import unit
 from egoscout.config import Settings
 from egoscout.models.interfaces import Reply, Utterance
 from egoscout.models.roles import Models
-from egoscout.search.words import stems
+from egoscout.search.words import stems, subjects
 
 THINGS = {"apple": (200, 30, 30), "frog": (30, 200, 30), "keys": (30, 30, 200), "wall": (120, 120, 120)}
 PLACES = {"apple": "On the plate.", "frog": "In the pond.", "keys": "In the bowl.", "wall": "Nowhere."}
@@ -112,7 +112,8 @@ class Reader:
         if options := re.findall(r"^- (.*)", rest, re.MULTILINE):
             return [Reply(max(options, key=lambda option: len(stems(option) & stems(sentence))), -0.1)]
         new = [word.strip('.,:"') for word in sentence.split() if stems(word) - stems(question)]
-        if not (new and stems(sentence) & stems(question)):
+        things = stems(" ".join(subjects(question))) or stems(question)
+        if not (new and stems(sentence) & things):
             return [Reply("unanswerable", -0.1)]
         return [Reply(new[0] if question.startswith("Who") else new[-1], -0.1)]
 

@@ -101,6 +101,11 @@ def test_a_correction_wins(diary):
     assert "one" in answer.reply.lower() and "two" not in answer.reply.lower()
 
 
+def test_a_corrected_figure_is_quoted_from_the_correction(diary):
+    answer = diary.ask("How much is the new fence?", TUESDAY_NIGHT)
+    assert "700" in answer.reply and "I mean 700" in answer.text
+
+
 def test_when_is_asks_for_the_time_that_was_named_last(diary):
     assert "Thursday" in diary.ask("When is my appointment?", MONDAY_NIGHT).reply
     answer = diary.ask("When is my appointment?", TUESDAY_NIGHT)
@@ -115,7 +120,9 @@ def test_a_thing_is_where_it_was_last_put(diary):
     assert answer.evidence[0].at.hour == 16
 
 
-@pytest.mark.parametrize("question", ["Where did I leave my passport?", "Did I feed the rabbit?"])
+@pytest.mark.parametrize(
+    "question", ["Where did I leave my passport?", "Did I feed the rabbit?", "Have I paid the water bill?"]
+)
 def test_the_same_deed_with_another_thing_is_no_answer(diary, question):
     assert diary.ask(question, TUESDAY_NIGHT).reply == ""
 

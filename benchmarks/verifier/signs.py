@@ -34,7 +34,7 @@ SPEAKS_AGAINST = {
     "at another hour", "state not named", "negation elsewhere", "refusal", "refusal's share", "repeats the question",
     "not in the exhibit", "of another sort", "no such value", "unrelated", "a state, and hours since",
     "later draft", "later line", "rival", "likelier moment", "a call near", "changed by that voice",
-    "changed in like words", "another day from that voice", "past tense",
+    "changed in like words", "another of its kind", "another day from that voice", "past tense",
 }  # fmt: skip
 
 

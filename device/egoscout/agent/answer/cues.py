@@ -68,6 +68,14 @@ class Cues:
         """By its last word, as "the window" names "the side room window", or by most of its words."""
         return bool(self.things) and (stem(self.things[0][-1]) in stems(text) or self._shares_of_things(text)[0] > 0.5)
 
+    def names_another_of_its_kind(self, text: str) -> bool:
+        """As "the gas bill" does, where the water bill is asked about."""
+        described = {stem(noun) for subject in subjects(text) for noun in terms(subject)[1:]}
+        return any(
+            asked and stem(noun) in described and not stems(text) & set(map(stem, asked))
+            for *asked, noun in self.things
+        )
+
     def state_agreement(self, text: str) -> int:
         state = self._inquiry.state
         return agreement(state, text, self.names_the_thing) if state else 0
@@ -99,6 +107,7 @@ class Cues:
             "thing named only elsewhere": any(
                 self._is_recorded(words[-1]) and stem(words[-1]) not in stems(exhibit.text) for words in self.things
             ),
+            "another of its kind": self.names_another_of_its_kind(exhibit.text),
             "thing never recorded": any(not any(map(self._is_recorded, words)) for words in self.things),
             "library size": math.log1p(self._lexicon.keys),
             "length": math.log1p(len(line.text.split())),

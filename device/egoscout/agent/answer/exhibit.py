@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from egoscout.agent.question.values import figures_in
 from egoscout.search.moment import quoted
 from egoscout.search.words import stems
 from egoscout.store.texts import StoredLine, lead_in
@@ -35,10 +36,11 @@ class Exhibit:
 
     def source_of(self, reply: str) -> StoredLine:
         """The line from which a reply was taken."""
-        words = stems(reply)
+        words, figures = stems(reply.lower()), set(figures_in(reply.lower()))
 
-        def fit(line: StoredLine) -> tuple[bool, int, bool]:
-            return reply.lower() in line.said.lower(), len(words & stems(line.said)), line == self.line
+        def fit(line: StoredLine) -> tuple[bool, bool, int, bool]:
+            said = line.said.lower()
+            return reply.lower() in said, figures <= set(figures_in(said)), len(words & stems(said)), line == self.line
 
         return max(self.lines, key=fit)
 

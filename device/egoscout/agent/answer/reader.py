@@ -64,6 +64,8 @@ class Drafter:
         is_undone = agreement < 0 and statement.mood == "fact" and self._inquiry.is_about_a_state
         if (agreement < 0 and not is_undone) or not is_by_a_known_voice(statement, self._inquiry):
             return None
+        if self._cues.names_another_of_its_kind(exhibit.text):
+            return None
         head: HeadName = "no" if is_undone or statement.mood == "denial" else "yes"
         features = {
             **listed,
