@@ -27,12 +27,14 @@ from egoscout.agent.answer.verifier import Heads, fitted_heads
 from egoscout.agent.policies.planner import Strategy
 
 WEIGHTS = Path(verifier.__file__).with_name("weights.json")
+COMPARED_GROUPS = ("diaries", "week")
 
 
 def ask_everyone(work: Path, wearers: Sequence[Wearer], heads: Mapping[int, Heads], strategy: Strategy) -> list[Asked]:
     """`heads` holds each fold's."""
     with ProcessPoolExecutor(os.cpu_count()) as pool:
-        jobs = [pool.submit(ask_all, work, wearer, heads[wearer.fold], strategy) for wearer in wearers]
+        # The slowest wearers come last in the list, and must start first to keep every core busy.
+        jobs = [pool.submit(ask_all, work, wearer, heads[wearer.fold], strategy) for wearer in reversed(wearers)]
         return [asked for job in jobs for asked in job.result()]
 
 
@@ -68,9 +70,10 @@ def main() -> None:
     print_scores(asked)
     if options.write:
         write_weights(asked)
+    compared = [wearer for wearer in wearers if wearer.group in COMPARED_GROUPS]
     for strategy in options.baselines:
         print(f"\nWith the same weights and the strategy '{strategy}':")
-        print_scores(ask_everyone(options.work, wearers, heads, strategy))
+        print_scores(ask_everyone(options.work, compared, heads, strategy))
 
 
 if __name__ == "__main__":

@@ -48,5 +48,6 @@ def _questions(group: str, folder: Path) -> tuple[Question, ...]:
         more = (read_questions(folder / name, timezone.utc) for name in ("pairs.jsonl", "lists.jsonl"))
         return tuple(chain(questions, *more, among_times_and_people(folder / "timeline.jsonl")))
     if group == "footage":
-        return tuple(replace(each, choices=()) for each in questions)
+        with_choices = (replace(each, id=f"{each.id}+") for each in questions if not each.is_absent)
+        return (*(replace(each, choices=()) for each in questions), *with_choices)
     return (*questions, *among_other_answers(questions, CHOICE_QUESTIONS.get(group, 0)))
