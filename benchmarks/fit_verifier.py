@@ -54,7 +54,9 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--write", action="store_true", help="replace the package's weights with ones fitted on all")
-    parser.add_argument("--baselines", nargs="*", default=[], choices=get_args(Strategy), help="to score as well")
+    parser.add_argument(
+        "--baselines", nargs="*", default=[], choices=get_args(Strategy), help="to score on the diaries and the week"
+    )
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("Give at least one round, or the scores would not be cross-validated.")

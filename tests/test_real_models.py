@@ -103,7 +103,7 @@ def test_a_video_is_answered_without_an_index(sample, models):
     answer = ask_video(video, "What word was on the red sign?", settings=SETTINGS, models=models)
     assert answer.outcome == "shown"
     assert "stop" in answer.evidence[0].text.lower()
-    assert answer.looks <= 8
+    assert answer.looks == 0
 
 
 def test_a_gguf_policy_drives_the_loop(sample):

@@ -1,7 +1,7 @@
 """Deciding among the user's choices. Each is scored alone, so its place in the list cannot matter."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,8 +14,8 @@ from egoscout.agent.question.inquiry import Inquiry
 from egoscout.agent.question.people import WEARER
 from egoscout.arrays import Floats, shares
 from egoscout.search.lexicon import Lexicon
-from egoscout.search.query import Query
-from egoscout.search.searcher import Preference, Searcher, at_the_right_time
+from egoscout.search.moment import Hit
+from egoscout.search.searcher import Searcher, at_the_right_time
 from egoscout.search.when import When, read_when
 from egoscout.search.words import stem, stems, terms
 from egoscout.store.texts import KEY_SECONDS, StoredLine
@@ -72,10 +72,13 @@ def _time_votes(times: Sequence[When], at: float, inquiry: Inquiry) -> Votes:
 
 
 class Ballot:
-    """The signs of each choice in the words around a moment."""
+    """The signs of each choice in the words around a moment. `find` searches for a text in a span."""
 
-    def __init__(self, searcher: Searcher, lexicon: Lexicon, inquiry: Inquiry, cues: Cues) -> None:
+    def __init__(
+        self, searcher: Searcher, lexicon: Lexicon, inquiry: Inquiry, cues: Cues, find: Callable[[str, Span], list[Hit]]
+    ) -> None:
         self._searcher, self._lexicon, self._inquiry, self._cues = searcher, lexicon, inquiry, cues
+        self._find = find
 
     def votes_at(self, at: float, around: Sequence[StoredLine]) -> Votes:
         offered = [people.words_for_people(choice) & self._cues.speakers for choice in self._inquiry.choices]
@@ -98,12 +101,12 @@ class Ballot:
     @cached_property
     def _found(self) -> tuple[float, ...]:
         """The best score of a search for the question with each choice, which may lie at none of the leads."""
-        inquiry, searcher = self._inquiry, self._searcher
-        preference = Preference(inquiry.now, inquiry.when, inquiry.order)
-        queries = (Query(f"{inquiry.topic} {choice}", searcher.models) for choice in inquiry.choices)
-        found = (searcher.find(query, inquiry.scope, preference, 1) for query in queries)
+        inquiry = self._inquiry
+        if inquiry.side:
+            return (0,) * len(inquiry.choices)
+        found = (self._find(f"{inquiry.topic} {choice}", inquiry.scope) for choice in inquiry.choices)
         sign = -1 if clauses.has_negation(inquiry.topic) and inquiry.kind == "who" else 1
-        return tuple(sign * hits[0].score if hits and not inquiry.side else 0 for hits in found)
+        return tuple(sign * hits[0].score if hits else 0 for hits in found)
 
     @cached_property
     def _vectors(self) -> Floats:

@@ -36,7 +36,7 @@ class Exhibit:
 
     def source_of(self, reply: str) -> StoredLine:
         """The line from which a reply was taken."""
-        words, figures = stems(reply.lower()), set(figures_in(reply.lower()))
+        words, figures = stems(reply), set(figures_in(reply.lower()))
 
         def fit(line: StoredLine) -> tuple[bool, bool, int, bool]:
             said = line.said.lower()

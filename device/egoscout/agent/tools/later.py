@@ -68,13 +68,11 @@ class Later:
             )
             if may_change_it or finding.is_hopeful:
                 draft = self._words.drafter.judge(candidate.exhibit, finding.features)
-                names_a_state = may_change_it and cues.state_agreement(line.text) != 0
-                if draft and (
-                    draft.chance.is_enough or names_a_state or (draft.chance.is_hopeful and not may_change_it)
-                ):
+                if may_change_it:
+                    is_clear = draft and (draft.chance.is_enough or cues.state_agreement(line.text))
+                    found.append(replace(finding, objection=None, draft=draft if is_clear else None))
+                elif draft and draft.chance.is_hopeful:
                     found.append(replace(finding, objection=None, draft=draft))
-                elif may_change_it:
-                    found.append(replace(finding, objection=None))
             if len(found) == LINES_READ:
                 break
         return found

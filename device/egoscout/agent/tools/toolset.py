@@ -44,7 +44,7 @@ class Tools:
         self.verifier, self._sheets = make_verifier(cache(lambda: self.words.setting())), sheets
         self._query = Query(inquiry.topic, searcher.models)
         self._own_hits = cache(lambda: self._find(inquiry.topic, inquiry.scope, self._limit))
-        self.words = Words(searcher, inquiry, self._query, self.verifier, self._own_hits)
+        self.words = Words(searcher, inquiry, self._query, self.verifier, self._own_hits, self._find_besides)
         self.pictures = Pictures(searcher, inquiry, self._query, self.verifier, self._own_hits)
         self._lists = Lists(self.words, inquiry, self.verifier)
         self._later = Later(self.words, searcher.models, inquiry, self.verifier, self._find_besides)

@@ -30,13 +30,22 @@ NEIGHBOUR_REACH_SECONDS, WEARER_REACH_SECONDS = 3600, 1800
 
 
 class Words:
-    """`own_hits` gives the search for the question itself, against which every line is judged."""
+    """`own_hits` gives the search for the question itself, against which every line is judged.
+
+    `find` searches for another text in a span.
+    """
 
     def __init__(
-        self, searcher: Searcher, inquiry: Inquiry, query: Query, verifier: Verifier, own_hits: Callable[[], list[Hit]]
+        self,
+        searcher: Searcher,
+        inquiry: Inquiry,
+        query: Query,
+        verifier: Verifier,
+        own_hits: Callable[[], list[Hit]],
+        find: Callable[[str, Span], list[Hit]],
     ) -> None:
         self._searcher, self._inquiry, self._query, self._verifier = searcher, inquiry, query, verifier
-        self._own_hits = own_hits
+        self._own_hits, self._find = own_hits, find
         self.lexicon = Lexicon(searcher.library, inquiry.horizon)
         self._relevances: dict[str, float] = {}
 
@@ -155,7 +164,7 @@ class Words:
 
     @cached_property
     def _ballot(self) -> Ballot:
-        return Ballot(self._searcher, self.lexicon, self._inquiry, self.cues)
+        return Ballot(self._searcher, self.lexicon, self._inquiry, self.cues, self._find)
 
     def _candidates(self, lines: list[StoredLine], meanings: list[float], chosen: list[int]) -> list[Candidate]:
         exhibits = [exhibit_of(lines, index) for index in chosen]
@@ -165,7 +174,8 @@ class Words:
         ]
 
     def _with_votes(self, finding: Finding) -> Finding:
-        if not self._inquiry.choices:
+        # Among times, a moment votes by its own time alone.
+        if not self._inquiry.choices or choice_times(self._inquiry):
             return finding
         return replace(finding, votes=self._ballot.votes_at(finding.hit.at, self.lines_around(finding.hit.at)))
 
