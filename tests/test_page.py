@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -96,7 +97,7 @@ def test_asking_by_keyboard_plays_the_proof_and_follows_up(visit, memory, day):
     assert (60 <= seconds < 70, thing) == (True, "keys")
     expect(page.get_by_role("dialog")).to_contain_text("Mon 4 Mar 2024, 08:01:0")
     page.keyboard.press("Escape")
-    expect(page.locator(".answer .moment")).to_be_focused()
+    expect(page.locator(".chosen .moment")).to_be_focused()
 
     button(page, "And before that?").click()
     expect(page.locator(".understood").last).to_contain_text("just before Monday 4 March 2024 at 08:01:0")
@@ -130,19 +131,39 @@ def test_an_answer_says_what_it_replaced_or_since_when_and_a_list_cites_each_ite
     expect(card.locator(".cited .moment")).to_have_count(3)
 
 
-def test_a_shown_moment_is_as_large_as_a_proof_and_plays_but_claims_nothing(visit, memory, day, monkeypatch):
+def test_a_shown_moment_is_as_large_as_a_proof_and_gives_way_to_another(visit, memory, day, monkeypatch):
     give_fixed_answers(memory, day, monkeypatch)
+    stated = memory.ask("Is the hob on?")
+    keys, _, frog = memory.ask("What did I see?").evidence
+    said = replace(keys, kind="timeline", text=MARKUP)
+    shown = replace(stated, text=f"Look here. {SOURCE}", reply="", confidence=0.0, evidence=[keys, frog, said])
+    monkeypatch.setattr("egoscout.memory.ask", lambda _, question, *__: shown if "keys" in question else stated)
     page = visit()
-    proof = ask(page, "Is the hob on?").locator(".answer > .moment").bounding_box()
+    proof = ask(page, "Is the hob on?").locator(".chosen .moment-view").bounding_box()
     card = ask(page, "What colour are my keys?")
-    expect(card.locator(".answer-words > *")).to_have_text([re.compile("cannot make out the answer"), SOURCE])
-    expect(card.locator(".cited .moment")).to_have_count(2)
-    best, other = (card.locator(which).first.bounding_box() for which in (".answer > .moment", ".cited .moment"))
+    large, choices = card.locator(".chosen .moment"), card.locator(".choices .moment")
+    expect(card.locator(".answer-words > *")).to_have_text(["Look here.", SOURCE])
+    expect(card.locator(".strip figcaption")).to_contain_text("Shown")
+    expect(card.locator(".icon-check, .result .caution")).to_have_count(0)
+    expect(page.locator(".history li").first).to_contain_text("moment shown")
+    expect(large).to_have_accessible_name(re.compile(f"^Play {keys.at:%T} Mon 4 Mar 2024 1 of 3"))
+    expect(large.locator("img").last).to_have_attribute("src", re.compile(rf"offset={keys.offset:g}&side=1280"))
+    expect(choices.locator("strong")).to_have_text([f"{each.at:%T}" for each in shown.evidence])
+    best, other = large.locator(".moment-view").bounding_box(), choices.nth(1).bounding_box()
     assert (best["width"], best["height"]) == pytest.approx((proof["width"], proof["height"]), abs=1)
     assert other["x"] > best["x"] + best["width"] and other["y"] < best["y"] + best["height"]
-    expect(page.locator(".history li").first).to_contain_text("moment only")
-    card.locator(".answer > .moment").click()
-    assert first_picture_played(page)[1] == "keys"
+
+    choices.last.click()
+    expect(large.locator(".moment-view")).to_have_text(MARKUP)
+    if AXE_CORE:
+        page.evaluate(Path(AXE_CORE).read_text(encoding="utf-8"))
+        assert page.evaluate("axe.run('.gallery:has(.choices)', {preload: false})")["violations"] == []
+    page.keyboard.press("Shift+Tab")
+    page.keyboard.press("Enter")
+    expect(card.get_by_role("button", pressed=True)).to_contain_text(f"{frog.at:%T}")
+    expect(choices.nth(1)).to_be_focused()
+    large.click()
+    assert first_picture_played(page)[1] == "frog"
 
 
 def test_no_record_marks_its_nearest_moments_and_a_request_is_told_so(visit, memory, day, monkeypatch):

@@ -23,13 +23,13 @@ export function exchangeCard(question, onCancel) {
     el("h2.question", { dir: "auto" }, question), meaning, result, working);
   let drawn;
 
-  function draw(evidence = []) {
+  function draw(exchange = {}) {
     summary.textContent = `How it searched: ${count(calls(steps).length, "step")}`;
     fill(list, stepItems(steps));
     working.hidden = !calls(steps).length;
     // Without the recorded times there is no strip, and the list of steps still tells it all.
     const latest = (drawn = coverage().then(
-      ({ stretches }) => latest === drawn && fill(drawing, strip(steps, stretches, evidence)), () => {}));
+      ({ stretches }) => latest === drawn && fill(drawing, strip(steps, stretches, exchange)), () => {}));
   }
 
   function addStep(step) {
@@ -46,7 +46,7 @@ export function exchangeCard(question, onCancel) {
     ].filter(Boolean).join(" ");
     fill(result, outcome(exchange));
     details.open = false;
-    draw(exchange.evidence);
+    draw(exchange);
   }
 
   function fail(error) {

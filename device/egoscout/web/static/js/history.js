@@ -5,7 +5,7 @@ import { el, fill } from "./dom.js";
 import { briefDay, clock } from "./format.js";
 import { button, iconButton, openDialog, showError } from "./widgets.js";
 
-const REMARKS = { shown: " · moment only", not_found: " · no answer" };
+const REMARKS = { shown: " · moment shown", not_found: " · no answer" };
 
 export function historyPanel(onDelete) {
   const list = el("div");

@@ -15,6 +15,7 @@ const PATHS = {
   text: "M5 6h14M5 10h14M5 14h14M5 18h8",
   sound: "M4 10v4M8 7v10M12 4v16M16 8v8M20 11v2",
   check: "M5 12.5l4.5 4.5L19 7.5",
+  eye: `M2 12Q12 -1 22 12Q12 25 2 12z${ring(12, 12, 1.5)}`,
   close: "M6 6l12 12M18 6L6 18",
   left: "M14.5 6l-6 6 6 6",
   right: "M9.5 6l6 6-6 6",

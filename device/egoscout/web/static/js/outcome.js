@@ -2,28 +2,25 @@
 
 import { el } from "./dom.js";
 import { fileName } from "./format.js";
+import { gallery } from "./gallery.js";
 import { icon } from "./icons.js";
-import { momentCard, momentGrid } from "./moment.js";
+import { momentGrid } from "./moment.js";
 import { notice } from "./widgets.js";
-
-const EVIDENCE_SIDE = 800;
 
 export function outcome(exchange) {
   return { answered, shown, not_found: notFound }[exchange.outcome](exchange);
 }
 
 function answered(exchange) {
-  const [best, ...others] = exchange.evidence;
   // A list or a count cites many moments, and none of them is the best.
-  if (!exchange.detail.includes(fileName(best.path))) {
+  if (!exchange.detail.includes(fileName(exchange.evidence[0].path))) {
     return [el("div.list", {}, words(exchange)), moments("Evidence", exchange.evidence)];
   }
-  return [el("div.answer", {}, words(exchange), momentCard(best, EVIDENCE_SIDE)), moments("More evidence", others)];
+  return el("div.answer", {}, words(exchange), gallery("Evidence", exchange.evidence));
 }
 
 function shown(exchange) {
-  const [best, ...others] = exchange.evidence;
-  return el("div.answer", {}, words(exchange), momentCard(best, EVIDENCE_SIDE), moments("Other moments", others));
+  return el("div.answer", {}, words(exchange), gallery("Likeliest first", exchange.evidence));
 }
 
 function notFound(exchange) {

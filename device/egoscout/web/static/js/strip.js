@@ -9,8 +9,8 @@ import { calls, moveName } from "./steps.js";
 const WATCHED_SECONDS = 600;
 const TICK_SPACING = 0.26;
 
-/** `stretches` are the recorded times. `evidence` is empty until the answer is known. */
-export function strip(steps, stretches, evidence) {
+/** `stretches` are the recorded times. `exchange` is empty until the answer is known. */
+export function strip(steps, stretches, exchange) {
   const lanes = laidOut(calls(steps).filter((step) => step.end && moveName(step)), stretches);
   // A follow-up goes straight to its moment, so it has no search to draw.
   if (!lanes.length || (lanes.length === 1 && lanes[0].isWatched)) return null;
@@ -18,7 +18,9 @@ export function strip(steps, stretches, evidence) {
   const { times, share } = stretchedScale(knots, lanes.filter((lane) => lane.isWatched));
   const at = (time) => ({ left: percent(share(time)) });
   const across = ({ start, end }) => ({ ...at(start), width: percent(share(end) - share(start)) });
-  const cited = evidence.map((moment) => epoch(moment.at));
+  const cited = (exchange.evidence ?? []).map((moment) => epoch(moment.at));
+  // A tick would vouch for a moment that is only shown.
+  const [citedIcon, citedName] = exchange.outcome === "shown" ? ["eye", "Shown"] : ["check", "Evidence"];
 
   const rows = lanes.map((lane, index) => {
     const proofs = cited.filter((time) => index === closestLane(lanes, time));
@@ -28,7 +30,7 @@ export function strip(steps, stretches, evidence) {
       !lane.isWatched && lane.leads.map((lead) =>
         el(`span.dot${lead.fits ? ".fits" : ""}`, { style: at(epoch(lead.at)) })),
       hasGivenUp && el("span.mark.gave-up", { style: at(focus(lane)) }, icon("close")),
-      proofs.map((time) => el("span.mark.proof", { style: at(time) }, icon("check"))));
+      proofs.map((time) => el("span.mark.proof", { style: at(time) }, icon(citedIcon))));
   });
   const recorded = stretches.filter((stretch) => stretch.end >= times[0] && stretch.start <= times.at(-1));
   const told = lanes.map((lane) => `${lane.number}: ${moveName(lane)}${lane.verdict ? `, ${lane.verdict}` : ""}`);
@@ -46,7 +48,7 @@ export function strip(steps, stretches, evidence) {
       el("span", {}, el("span.dot.fits"), "Lead"),
       el("span", {}, el("span.dot"), "Weak lead"),
       el("span", {}, el("span.mark.gave-up", {}, icon("close")), "Gave up"),
-      el("span", {}, el("span.mark.proof", {}, icon("check")), "Evidence"),
+      el("span", {}, el("span.mark.proof", {}, icon(citedIcon)), citedName),
       el("span.aside", {}, "Time is stretched where it looked")));
 }
 
