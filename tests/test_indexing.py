@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 from conftest import ROOT
 from PIL import Image
-from scripted import THINGS, ScriptedModels, write_timeline, write_video
+from scripted import THINGS, ScriptedModels, thing_in, write_timeline, write_video
 
 from egoscout import Memory
 from egoscout.config import load_settings
@@ -185,6 +185,21 @@ def test_leftovers_and_proxies_are_not_recordings(memory, tmp_path):
         "failed": {},
         "skipped": {},
     }
+
+
+def test_a_scene_keeps_its_caption_when_a_new_model_says_nothing(memory, day):
+    def captions():
+        with closing(sqlite3.connect(memory.library.folder / "library.db")) as db:
+            return sorted(db.execute("SELECT text, recording_id, start FROM lines WHERE kind = 'scene'"))
+
+    memory.index(day)
+    before = captions()
+    identity = memory.models.identity
+    memory.models.identity = lambda role: "another/model" if role == "vision" else identity(role)
+    memory.models.vision.look = lambda pictures, *_: "Wall." if thing_in(pictures[0]) == "wall" else " "
+    memory.index(day)
+    assert {"Nowhere.", "On the plate.", "In the bowl."} <= {text for text, *_ in before}
+    assert captions() == sorted((text.replace("Nowhere", "Wall"), *place) for text, *place in before)
 
 
 def test_files_that_open_alike_are_not_duplicates(tmp_path):

@@ -78,12 +78,16 @@ REVISIONS = {
 
 @dataclass(frozen=True)
 class _SceneJob:
-    """How a pass turns one frame of each distinct scene into a line of text."""
+    """How a pass turns one frame of each distinct scene into a line of text.
+
+    If it `may_find_nothing`, no text is a result. Otherwise it is a failure, and the scene keeps the line it had.
+    """
 
     kind: str
     per_minute: int
     side: int
     describe: Callable[[Picture], Made[str]]
+    may_find_nothing: bool = False
 
 
 class Passes:
@@ -183,7 +187,7 @@ class Passes:
         def read(picture: Picture) -> Made[str]:
             return Made(" / ".join(self._models.signs.read(picture)), READER_NAME)
 
-        job = _SceneJob("sign", self._settings.readings_per_minute, READING_SIDE, read)
+        job = _SceneJob("sign", self._settings.readings_per_minute, READING_SIDE, read, may_find_nothing=True)
         return self._each_scene(recording, path, resume, job)
 
     def _each_scene(self, recording: StoredRecording, path: Path, resume: float, job: _SceneJob) -> Iterator[Unit]:
@@ -199,13 +203,24 @@ class Passes:
             own = offsets >= span.start - 1e-4
             chosen = offsets[own][distinct_scenes(stored.vectors[own], covered, budget)].tolist()
             frames = self._exact(recording, path, chosen, job.side)
-            said = [(frame.offset, made) for frame in frames if (made := job.describe(frame.picture)).value.strip()]
-            rows = [(offset, offset, job.kind, " ".join(made.value.split()), None) for offset, made in said]
-            makers = [made.model for _, made in said]
-            replaced = Span(span.start, max(span.end, 1))
-            yield Unit(
-                span.end, partial(self._library.texts.replace, recording.id, replaced, (job.kind,), rows, makers)
-            )
+            said = {frame.offset: job.describe(frame.picture) for frame in frames}
+            whole = Span(span.start, max(span.end, 1))
+            if job.may_find_nothing:
+                kept = []
+            elif not own.any() or (chosen and not frames):
+                kept = [whole]
+            elif kept := _undescribed(whole, said):
+                log.warning("The model gave no caption for %d of the scenes of %s.", len(kept), path)
+            yield Unit(span.end, partial(self._store_scenes, recording, job.kind, whole.without(kept), said))
+
+    def _store_scenes(
+        self, recording: StoredRecording, kind: str, replaced: Sequence[Span], said: dict[float, Made[str]]
+    ) -> None:
+        waiting = {offset: made for offset, made in said.items() if made.value.strip()}
+        for span in replaced:
+            own = {at: waiting.pop(at) for at in list(waiting) if at < span.end or span == replaced[-1]}
+            rows = [(offset, offset, kind, " ".join(made.value.split()), None) for offset, made in own.items()]
+            self._library.texts.replace(recording.id, span, (kind,), rows, [made.model for made in own.values()])
 
     def _speech(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
         start = resume
@@ -266,6 +281,13 @@ class Passes:
             self._library.thumbnails.add(recording.id, thumbnails)
 
         return Unit(span.end, store)
+
+
+def _undescribed(whole: Span, said: dict[float, Made[str]]) -> list[Span]:
+    """For each frame that got no text, the time until the next frame."""
+    offsets = sorted(said)
+    edges = [whole.start, *offsets[1:], whole.end]
+    return [Span(*edges[index : index + 2]) for index, offset in enumerate(offsets) if not said[offset].value.strip()]
 
 
 def _units(recording: StoredRecording, resume: float, seconds: float) -> Iterator[Span]:
