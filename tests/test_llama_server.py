@@ -66,6 +66,20 @@ def test_it_answers(url):
     assert "Paris" in Endpoint(url, ModelSettings()).generate([Message("user", "What is the capital of France?")], 20)
 
 
+def test_replies_are_weighed_by_their_likelihoods(url):
+    weights = Endpoint(url, ModelSettings()).weigh([], "Is Paris in France?", ["Yes", "No"])
+    assert max(weights) < 0 < np.exp(weights).sum() <= 1 and weights[0] != weights[1]
+
+
+def test_a_reply_that_reaches_the_contexts_end_is_told_from_one_at_its_limit():
+    model = files.gguf_in(MODELS.prepare("policy"))
+    with llama_server("--model", model, "--ctx-size", "256", "--no-warmup", "--ignore-eos") as url:
+        endpoint, story = Endpoint(url, ModelSettings()), [Message("user", "word " * 210)]
+        assert endpoint.generate(story, 3)
+        with pytest.raises(ContextFullError):
+            endpoint.generate(story, 100)
+
+
 def test_a_full_context_is_told_apart(url):
     with pytest.raises(ContextFullError):
         Endpoint(url, ModelSettings()).generate([Message("user", "word " * 3000)], 5)
