@@ -23,6 +23,8 @@ from egoscout.models.grammar import Chooser
 from egoscout.models.interfaces import Message, Style
 
 BATCH_TOKENS = 512
+# Of a recurrent model's state, each of which can take tens of megabytes.
+CHECKPOINTS = 4
 # Stands for a message while the chat template is rendered; private-use characters occur in no template.
 _SLOT = "\ue000{}\ue001"
 # With no layers on a GPU, llama.cpp would still start it and send it large batches.
@@ -99,6 +101,7 @@ class ChatEngine(ABC):
         """Reads tokens from `position` on, and returns the next-token log-probabilities after the last `outputs`."""
 
     def require_room(self, length: int) -> None:
+        """`length` counts cells of the cache, of which each token of text or of a picture takes one."""
         if length > self.context_tokens:
             raise ContextFullError("The prompt is longer than the model's context. Ask a shorter question.")
 
@@ -113,7 +116,9 @@ class ChatEngine(ABC):
 
     def template_around(self, contents: Sequence[dict[str, Any]]) -> list[str]:
         """The template's own text before, between and after the slots in `contents`."""
-        return re.split(_SLOT.format(r"\d+"), self._formatter(messages=contents).prompt)
+        # Thinking would use up a short reply. A trained policy gets the template as it was in training.
+        options = {} if self.style else {"enable_thinking": False}
+        return re.split(_SLOT.format(r"\d+"), self._formatter(messages=contents, **options).prompt)
 
     def chat_tokens(self, messages: Sequence[Message]) -> list[int]:
         """Only the template may hold control tokens, so text from footage cannot end a turn or forge one."""
@@ -142,28 +147,87 @@ class LlamaEngine(ChatEngine):
             **({} if self.on_gpu else _NO_GPU),
         )
         self.context_tokens = self.llama.n_ctx()
+        model = self.llama.model
+        self._is_recurrent = llama_cpp.llama_model_is_recurrent(model) or llama_cpp.llama_model_is_hybrid(model)
+        self._text_start = self._cells_before_text = 0
+        # Only for a recurrent model: the tokens from `_text_start` on, and its state at some positions, in order.
+        self._text: list[int] = []
+        self._checkpoints: dict[int, bytes] = {}
 
     @property
     def runs_on(self) -> str:
         return f"llama.cpp, {'GPU' if self.on_gpu else 'CPU'}"
 
-    def forget_from(self, position: int) -> None:
-        llama_cpp.llama_memory_seq_rm(llama_cpp.llama_get_memory(self.llama.ctx), 0, position, -1)
+    def clear(self) -> None:
+        """Erases all that the model has read."""
+        self.kept.clear()
+        self.start_text(0, 0)
+        llama_cpp.llama_memory_clear(llama_cpp.llama_get_memory(self.llama.ctx), True)
 
-    def snapshot(self) -> bytes:
-        """All that the model has read, in a form that `restore` takes."""
-        state = (ctypes.c_uint8 * llama_cpp.llama_state_seq_get_size(self.llama.ctx, 0))()
-        llama_cpp.llama_state_seq_get_data(self.llama.ctx, state, len(state), 0)
+    def start_text(self, position: int, cells: int) -> None:
+        """Says that the model has read up to `position` by other means than `read`, and how much cache that fills.
+
+        With M-RoPE a picture takes a cell for each of its tokens, but only as many positions as its longer side has.
+        """
+        self._text_start, self._cells_before_text = position, cells
+        self._text, self._checkpoints = [], {}
+        if position:
+            self._save_checkpoint(position)
+
+    def forget_from(self, position: int) -> None:
+        """`position` is 0, or lies in the text."""
+        if not position:
+            self.start_text(0, 0)
+        del self._text[position - self._text_start :]
+        self._checkpoints = {at: state for at, state in self._checkpoints.items() if at <= position}
+        if self._remove_from(position):
+            return
+        # A recurrent state holds all tokens in one, so it goes back to a checkpoint and reads on from there.
+        if reached := max(self._checkpoints, default=0):
+            self.restore(self._checkpoints[reached], llama_cpp.LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY)
+        if not self._is_recurrent or not self._remove_from(reached):
+            raise ModelError("llama.cpp cannot take back what this model has read. Choose another model.")
+        if reached < position:
+            self._decode(self._text[reached - self._text_start :], reached, 0)
+            self._save_checkpoint(position)
+
+    def _remove_from(self, position: int) -> bool:
+        return bool(llama_cpp.llama_memory_seq_rm(llama_cpp.llama_get_memory(self.llama.ctx), 0, position, -1))
+
+    def _save_checkpoint(self, position: int) -> None:
+        if self._is_recurrent:
+            self._checkpoints[position] = self.snapshot(llama_cpp.LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY)
+            if len(self._checkpoints) > CHECKPOINTS:
+                # The first stays, since it may follow pictures, which cannot be read again from here.
+                del self._checkpoints[list(self._checkpoints)[1]]
+
+    def snapshot_bytes(self, flags: int = 0) -> int:
+        return int(llama_cpp.llama_state_seq_get_size_ext(self.llama.ctx, 0, flags))
+
+    def snapshot(self, flags: int = 0) -> bytes:
+        """All that the model has read, or the part that `flags` name, in a form that `restore` takes."""
+        state = (ctypes.c_uint8 * self.snapshot_bytes(flags))()
+        llama_cpp.llama_state_seq_get_data_ext(self.llama.ctx, state, len(state), 0, flags)
         return bytes(state)
 
-    def restore(self, snapshot: bytes) -> None:
-        state = (ctypes.c_uint8 * len(snapshot)).from_buffer_copy(snapshot)
-        if not llama_cpp.llama_state_seq_set_data(self.llama.ctx, state, len(state), 0):
+    def restore(self, snapshot: bytes, flags: int = 0) -> None:
+        """After a whole snapshot, `start_text` must say where it ends."""
+        state = ctypes.cast(ctypes.c_char_p(snapshot), ctypes.POINTER(ctypes.c_uint8))
+        if not llama_cpp.llama_state_seq_set_data_ext(self.llama.ctx, state, len(snapshot), 0, flags):
             raise ModelError("llama.cpp could not restore its state. Free some memory and try again.")
 
     def read(self, tokens: Sequence[int], position: int, *, outputs: int = 1) -> Floats:
-        self.require_room(position + len(tokens))
+        filled = self._cells_before_text + position - self._text_start if position else 0
+        self.require_room(filled + len(tokens))
         self.forget_from(position)
+        rows = self._decode(tokens, position, outputs)
+        if self._is_recurrent:
+            self._text += tokens
+        if len(tokens) > 1:  # The end of a prompt is where the next reply or turn starts.
+            self._save_checkpoint(position + len(tokens))
+        return rows
+
+    def _decode(self, tokens: Sequence[int], position: int, outputs: int) -> Floats:
         rows = []
         batch = llama_cpp.llama_batch_init(BATCH_TOKENS, 0, 1)
         try:
