@@ -12,6 +12,7 @@ from safetensors import safe_open
 from egoscout.errors import ModelError
 from egoscout.models import files
 from egoscout.models.files import Role
+from egoscout_export import architectures
 from egoscout_export.adapter import Adapter
 
 
@@ -20,7 +21,7 @@ class Checkpoint:
 
     def __init__(self, folder: Path, adapter: Adapter | None = None) -> None:
         self.folder, self.adapter = folder, adapter
-        self.config = self.json("config.json")
+        self.config = self.json(architectures.CONFIG)
         self._shards = {name: shard for shard in sorted(folder.glob("*.safetensors")) for name in _names(shard)}
         if not self.config or not self._shards:
             raise ModelError(f"{folder.name} lacks config.json or .safetensors weights. Name a transformers model.")
@@ -36,25 +37,13 @@ class Checkpoint:
     @property
     def role(self) -> Role:
         """What it can be exported as a graph for."""
-        kinds = " ".join(self.config.get("architectures") or ())
-        if self.config.get("model_type") == "siglip":
-            return "image"
-        if "CausalLM" in kinds or "LMHead" in kinds:
-            return "policy"
-        if "Generation" in kinds or "vision_config" in self.config:
-            raise ModelError(
-                f"The architecture '{self.config.get('model_type')}' is not SigLIP, a BERT-like encoder or a language "
-                "model. For a reader, or a speech or vision model, use 'scout-export prepare'."
-            )
-        return "reranker" if "SequenceClassification" in kinds else "text"
+        return architectures.graph_role(self.config)
 
     def json(self, name: str) -> dict[str, Any]:
-        path = self.folder / name
-        return dict(json.loads(path.read_text(encoding="utf-8"))) if path.is_file() else {}
+        return architectures.read_json(self.folder / name)
 
     def require(self, kinds: Collection[str], advice: str) -> None:
-        if (kind := self.config.get("model_type")) not in kinds:
-            raise ModelError(f"The architecture '{kind}' cannot be converted here, only {', '.join(kinds)}. {advice}")
+        architectures.require_kind(self.config, kinds, advice)
 
     @property
     def names(self) -> list[str]:

@@ -44,11 +44,14 @@ def command() -> None:
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to create.")
 @click.option("--reason-on-stdout", is_flag=True, hidden=True, expose_value=False)
 def prepare_role(role: Role, model: str, out: Path) -> None:
-    """Make MODEL, a folder or a Hub id, ready to serve in ROLE."""
+    """Make MODEL, a folder or a Hub id, ready to serve in ROLE.
+
+    For the vision and policy roles, a GGUF repository may be followed by a quantisation, as in NAME-GGUF:Q4_K_M.
+    """
     from egoscout.models.cache import resolved
     from egoscout_export.prepare import prepare
 
-    prepare(role, resolved(role, model), out.absolute())
+    prepare(role, resolved(role, model) if model.lower() == "auto" else model, out.absolute())
 
 
 @command.command("gguf")

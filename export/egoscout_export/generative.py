@@ -12,6 +12,7 @@ from egoscout.models import files
 from egoscout.models.llama import LlamaEngine
 from egoscout.models.llama_vision import LlamaLooker
 from egoscout_export import gguf_files, loading, probes
+from egoscout_export.architectures import CONVERTIBLE
 from egoscout_export.checkpoint import Checkpoint
 
 # Shared probability mass of the next token. Rounding to four bits keeps about 0.85; misplaced weights leave under 0.3.
@@ -20,7 +21,7 @@ _ON_CPU = ModelSettings(gpu_layers=0)
 
 
 def convert_policy(checkpoint: Checkpoint, target: Path, quant: str) -> dict[str, Any]:
-    checkpoint.require(gguf_files.ARCHITECTURES, gguf_files.ELSEWHERE)
+    checkpoint.require(*CONVERTIBLE["policy"])
     gguf_files.write_language_model(checkpoint, target, quant)
 
     tokenizer = loading.load_tokenizer(checkpoint.folder)
@@ -38,7 +39,7 @@ def convert_policy(checkpoint: Checkpoint, target: Path, quant: str) -> dict[str
 
 
 def convert_vision(checkpoint: Checkpoint, out: Path) -> dict[str, Any]:
-    checkpoint.require(["smolvlm", "idefics3"], gguf_files.ELSEWHERE)
+    checkpoint.require(*CONVERTIBLE["vision"])
     gguf_files.write_language_model(checkpoint, out / files.LANGUAGE_MODEL, "q8_0")
     gguf_files.write_projector(checkpoint, out / files.PROJECTOR)
 

@@ -17,6 +17,7 @@ from egoscout.errors import ModelError
 from egoscout.models import files
 from egoscout.models.interfaces import TURN_FORMAT
 from egoscout_export import loading
+from egoscout_export.architectures import ELSEWHERE, require_byte_level, require_plain_language_model
 from egoscout_export.checkpoint import Checkpoint
 
 QUANTS = {
@@ -26,15 +27,11 @@ QUANTS = {
     "q4_k_m": llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_M,
 }
 ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "qwen2": gguf.MODEL_ARCH.QWEN2}
-ELSEWHERE = "Convert it with llama.cpp's convert_hf_to_gguf.py and name the GGUF file."
 
 
 def write_language_model(checkpoint: Checkpoint, target: Path, quant: str) -> None:
+    require_plain_language_model(checkpoint.folder)
     config = loading.load_config(checkpoint.folder)
-    if config.model_type not in ARCHITECTURES or config.rope_parameters["rope_type"] != "default":
-        raise ModelError(
-            f"Only Llama and Qwen2 with plain rotary positions convert here, not this {config.model_type}. {ELSEWHERE}"
-        )
     head_size = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
     exact = target if quant == "f16" else target.with_name(target.name + ".f16")
     writer = gguf.GGUFWriter(exact, config.model_type)
@@ -123,8 +120,7 @@ def _gguf_names(names: dict[str, str], architecture: gguf.MODEL_ARCH, layers: in
 
 def _add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Checkpoint, size: int) -> None:
     stored = checkpoint.json("tokenizer.json")
-    if stored.get("model", {}).get("type") != "BPE" or "ByteLevel" not in str(stored["pre_tokenizer"]):
-        raise ModelError(f"Only byte-level BPE tokenizers convert here. {ELSEWHERE}")
+    require_byte_level(stored)
     tokens, kinds = [f"[PAD{index}]" for index in range(size)], [gguf.TokenType.UNUSED] * size
     for text, index in stored["model"]["vocab"].items():
         tokens[index], kinds[index] = text, gguf.TokenType.NORMAL

@@ -14,13 +14,14 @@ from egoscout.models import files
 from egoscout.models.graph_policy import STEP_TOKENS
 from egoscout.models.llama import LlamaGenerator
 from egoscout_export import gguf_files, loading, onnx_graphs
+from egoscout_export.architectures import ELSEWHERE
 from egoscout_export.checkpoint import Checkpoint
 
 TYPICAL_PAST = 300
 
 
 def trace(checkpoint: Checkpoint, out: Path, dtype: Any) -> dict[str, Any]:
-    checkpoint.require(gguf_files.ARCHITECTURES, gguf_files.ELSEWHERE)
+    checkpoint.require(gguf_files.ARCHITECTURES, ELSEWHERE)
     if not (find_spec("optimum") and find_spec("optimum.exporters.onnx")):
         raise ModelError(
             "A policy's graph needs optimum, which needs an older transformers. In an environment of its own, "

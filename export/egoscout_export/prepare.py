@@ -12,9 +12,9 @@ from egoscout.config import ModelSettings
 from egoscout.errors import ModelError
 from egoscout.models import files
 from egoscout.models.files import Role
-from egoscout_export import ready_made
+from egoscout_export import architectures, published, ready_made
 from egoscout_export.hub import InterruptedDownloadError
-from egoscout_export.sources import checkpoint_folder, locate, open_checkpoint, workshop
+from egoscout_export.sources import checkpoint_folder, locate, open_checkpoint, split_quant, workshop
 from egoscout_export.staging import publish
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ def export_gguf(
         raise ModelError(f"{out} is a folder. Give --out a file name ending in .gguf.")
     samples = Examples(trajectories=trajectories).read()[0] if trajectories else None
     with workshop(out) as (stage, downloads):
-        checkpoint = open_checkpoint(source, downloads, base)
+        checkpoint = open_checkpoint(source, downloads, base, "policy")
         report = convert_policy(checkpoint, stage / out.name, quant)
         if samples:
             report["parity"], faults = Reference(checkpoint, samples).compare(stage / out.name, ModelSettings())
@@ -72,26 +72,52 @@ def check_gguf(
 
 
 def _build(role: Role, source: str, stage: Path, downloads: Path) -> dict[str, Any]:
-    if twin := ready_made.TWINS.get(source):
+    name, quant = split_quant(source)
+    if quant and role not in ready_made.GGUF_ROLES:
+        raise ModelError(f"{source} names a GGUF file, which the {role} role cannot be prepared from. {_mend(role)}")
+    if not (twin := ready_made.twin_of(role, name)):
+        return _build_from(role, name, quant, stage, downloads)
+    try:
+        return _build_from(role, twin, quant, stage, downloads)
+    except InterruptedDownloadError:
+        raise  # Resuming it later beats starting the larger download of the original now.
+    except ModelError as error:
+        if quant:
+            raise
+        log.info("The ready-made %s is not available, so the original is tried.", twin)
+        for leftover in stage.iterdir():
+            leftover.unlink()
         try:
-            return _build(role, twin, stage, downloads)
-        except InterruptedDownloadError:
-            raise  # Resuming it later beats starting the larger download of the original now.
-        except ModelError:
-            log.info("The ready-made %s is not available, so the original is converted.", twin)
-            for leftover in stage.iterdir():
-                leftover.unlink()
+            return _build_from(role, name, quant, stage, downloads)
+        except architectures.UnsupportedError:
+            raise error from None  # The advice would be to name the twin.
+
+
+def _mend(role: Role) -> str:
+    if role == "reader":
+        return "Prepare it for the vision role, whose folder can serve as the reader."
+    return "Name a transformers model."
+
+
+def _build_from(role: Role, source: str, quant: str, stage: Path, downloads: Path) -> dict[str, Any]:
     origin = locate(source, downloads)
-    listing = [path.name for path in origin.iterdir()] if isinstance(origin, Path) else origin.files
-    if chosen := ready_made.pick(role, sorted(listing)):
+    listing = sorted([path.name for path in origin.iterdir()] if isinstance(origin, Path) else origin.files)
+    if chosen := ready_made.pick(role, listing, quant):
         ready_made.install(role, origin, chosen, stage)
         return {"ready_made": source}
+    has_original = any(name.endswith((".safetensors", ".onnx")) for name in listing)
+    if published.models_in(listing) and (quant or not has_original):
+        if role == "vision":
+            raise ModelError(f"{source} has no mmproj file, so it cannot see. Name a vision model's GGUF repository.")
+        raise ModelError(f"{source} holds GGUF files, which the {role} role cannot be prepared from. {_mend(role)}")
+    if quant:
+        raise ModelError(f"{source} has no GGUF files to take {quant} from. Name its GGUF repository instead.")
     if not find_spec("torch"):
         raise ModelError(
             f"Converting {source} needs torch, which Intel Macs cannot have. Run 'scout-export bundle {role}' on "
             "another machine, and 'scout-export install' here."
         )
-    folder = checkpoint_folder(origin, graph_will_do=role in ("text", "reranker"))
+    folder = checkpoint_folder(origin, graph_will_do=role in ("text", "reranker"), role=role)
     log.info("Converting %s and checking it against the original.", source)
     return _convert(role, folder, stage, downloads)
 
@@ -102,7 +128,7 @@ def _convert(role: Role, folder: Path, stage: Path, downloads: Path) -> dict[str
 
     if role in ("text", "reranker"):
         return encoders.convert(folder, stage, reranker=role == "reranker")
-    checkpoint = open_checkpoint(str(folder), downloads) if role == "policy" else Checkpoint(folder)
+    checkpoint = open_checkpoint(str(folder), downloads, role=role) if role == "policy" else Checkpoint(folder)
     if role == "image":
         return siglip.convert(checkpoint, stage)
     if role == "reader":

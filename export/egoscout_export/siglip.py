@@ -15,6 +15,7 @@ from egoscout.errors import ModelError
 from egoscout.models import files
 from egoscout.models.onnx import SiglipEmbedder
 from egoscout_export import loading, onnx_graphs, outliers, probes
+from egoscout_export.architectures import CONVERTIBLE
 from egoscout_export.checkpoint import Checkpoint
 
 LEAST_COSINE = 0.99
@@ -22,7 +23,7 @@ LEAST_COSINE = 0.99
 
 class Original:
     def __init__(self, checkpoint: Checkpoint) -> None:
-        checkpoint.require(["siglip"], "Set models.image to a fixed-resolution SigLIP or SigLIP 2 model.")
+        checkpoint.require(*CONVERTIBLE["image"])
         self._folder = folder = checkpoint.folder
         self.model = transformers.SiglipModel.from_pretrained(folder, dtype=torch.float32).eval()
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder)

@@ -9,6 +9,7 @@ from egoscout.config import ModelSettings
 from egoscout.errors import ModelError
 from egoscout.models import files
 from egoscout.models.t5 import T5Reader
+from egoscout_export.architectures import CONVERTIBLE
 from egoscout_export.checkpoint import Checkpoint
 
 # Any model that can serve as the reader answers these, so a miss means a faulty conversion or an untuned model.
@@ -19,7 +20,7 @@ PROBES = {
 
 
 def convert(checkpoint: Checkpoint, out: Path) -> dict[str, Any]:
-    checkpoint.require(["t5"], "Set models.reader to 'auto', or to an instruction-tuned T5.")
+    checkpoint.require(*CONVERTIBLE["reader"])
     converter = ctranslate2.converters.TransformersConverter(str(checkpoint.folder), copy_files=[files.TOKENIZER])
     converter.convert(str(out), quantization="int8", force=True)
     reader = T5Reader(out, ModelSettings(provider="cpu"))

@@ -14,6 +14,7 @@ import torch
 import transformers
 
 from egoscout_export import probes
+from egoscout_export.architectures import CONVERTIBLE
 from egoscout_export.checkpoint import Checkpoint
 
 LEAST_COSINE = 0.999
@@ -22,7 +23,7 @@ CHECKED_STEPS = 8
 
 
 def convert(checkpoint: Checkpoint, out: Path) -> dict[str, Any]:
-    checkpoint.require(["whisper"], "Set models.speech to a Whisper model.")
+    checkpoint.require(*CONVERTIBLE["speech"])
     converter = ctranslate2.converters.TransformersConverter(
         str(checkpoint.folder), copy_files=["tokenizer.json", "preprocessor_config.json"]
     )
