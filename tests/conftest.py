@@ -12,6 +12,9 @@ from scripted import ScriptedModels, write_video
 from egoscout import Memory
 from egoscout.cli import main
 from egoscout.config import Settings, load_settings
+from egoscout.models.cache import SMALL_READER
+from egoscout.models.reader_record import Record
+from egoscout.models.reader_table import Machine
 from egoscout_training.cli import main as train_main
 
 hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
@@ -37,6 +40,11 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("SCOUT_MODELS__CACHE", MODEL_CACHE)
     monkeypatch.setenv("SCOUT_TIMEZONE", "UTC")
     monkeypatch.chdir(tmp_path)
+    # What a scripted reader did in one test must count in no other, nor reach the developer's own record.
+    monkeypatch.setattr("egoscout.models.large_readers.Record", lambda _: Record(tmp_path))
+    # On a fast machine, 'auto' would fetch gigabytes.
+    monkeypatch.setattr("egoscout.models.large_readers.measure_machine", lambda *_: Machine("this machine", 0))
+    monkeypatch.setenv("SCOUT_MODELS__READER", SMALL_READER)
 
 
 @pytest.fixture
@@ -54,8 +62,12 @@ def memory(tmp_path):
 
 
 @pytest.fixture
-def day(tmp_path):
-    """The apple is in view from 08:00:20, the keys from 08:01:00, and the frog from 18:00:20."""
+def day(tmp_path, monkeypatch):
+    """The apple is in view from 08:00:20, the keys from 08:01:00, and the frog from 18:00:20.
+
+    The scripted models have a large reader for it.
+    """
+    monkeypatch.setattr(ScriptedModels, "has_large_reader", True)
     (folder := tmp_path / "day").mkdir()
     write_video(
         folder / "VID_20240304_080000.mp4", [("wall", 20), ("apple", 10), ("wall", 30), ("keys", 10), ("wall", 10)]

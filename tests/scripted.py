@@ -1,6 +1,7 @@
 """Stand-in models that know only colours and shared words, and footage that they can read."""
 
 import json
+import math
 import re
 import threading
 import wave
@@ -8,6 +9,7 @@ import zlib
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import cached_property
+from itertools import groupby
 from types import SimpleNamespace
 
 import av
@@ -15,7 +17,9 @@ import numpy as np
 
 from egoscout.arrays import unit
 from egoscout.config import Settings
-from egoscout.models.interfaces import Reply, Utterance
+from egoscout.models.interfaces import LargeReader, Reply, Utterance
+from egoscout.models.large_readers import LargeReaders
+from egoscout.models.reader_table import ENDPOINT_SIGHT
 from egoscout.models.roles import Models
 from egoscout.search.words import stems, subjects
 
@@ -150,6 +154,80 @@ class Looker:
         return []
 
 
+def frames_in(pictures, prompt):
+    """Each frame of a comparison by its label, cut out of the pictures as a reader must find it."""
+    labels = re.findall(r"^((\d+)[a-z]) \S+ \(frame\)$", prompt, re.MULTILINE)
+    moments = [[label for label, _ in own] for _, own in groupby(labels, key=lambda pair: pair[1])]
+    groups = moments if len(moments) == len(pictures) else [[label] for label, _ in labels]
+    frames = {}
+    for picture, own in zip(pictures, groups, strict=True):
+        columns = len(own) if len(own) <= 3 else math.ceil(math.sqrt(len(own)))
+        rows = np.array_split(picture, math.ceil(len(own) / columns))
+        tiles = [tile for row in rows for tile in np.array_split(row[len(row) // 3 :], columns, axis=1)]
+        frames |= zip(own, tiles, strict=False)
+    return frames
+
+
+def _second_of(label, prompt):
+    minutes, seconds = re.search(rf"^{label} \d+:(\d+):(\d+)", prompt, re.MULTILINE).groups()
+    return 60 * int(minutes) + int(seconds)
+
+
+def judgement(proof="none", answer="", certainty=95, **more):
+    return json.dumps({"seen": "A scene", "proof": proof, "answer": answer, "certainty": certainty, **more})
+
+
+class CapableLooker(Looker):
+    """A large reader. It knows the self-test's answers from its frames and lines, as it knows the THINGS."""
+
+    def __init__(self):
+        super().__init__()
+        self.prompts = []
+
+    def look(self, pictures, prompt, max_tokens):
+        if "My question: " not in prompt:
+            return super().look(pictures, prompt, max_tokens)
+        self.prompts.append(prompt)
+        question, frames = re.search("My question: (.*)", prompt)[1], frames_in(pictures, prompt)
+        if "triangle" in question:
+            greens = (label for label, frame in frames.items() if np.abs(frame - (0, 128, 0)).sum(axis=2).min() < 30)
+            return judgement(next(greens), "Green")
+        if "tuner" in question:
+            return judgement(re.search(r"^(\w+) .*Saturday instead", prompt, re.MULTILINE)[1], "Saturday")
+        things = {label: thing_in(frame) for label, frame in frames.items()}
+        self.shown += things.values()
+        if beside := re.match("And (before|after) that", question):
+            shown = list(things)[:: -1 if beside[1] == "before" else 1]
+            seconds = {label: _second_of(label, prompt) for label in shown}
+            seen = [next(label for label in shown if abs(seconds[label] - seconds[shown[0]]) >= 7)]
+        elif not (seen := [label for label, thing in things.items() if thing in question]):
+            return self._from_words(prompt, question)
+        place = self.wording(things[seen[-1]])
+        letter = re.search(rf"^(\w)\. {PLACES[things[seen[-1]]].rstrip('.')}", prompt, re.MULTILINE)
+        return judgement(seen[-1], letter[1] if letter else place)
+
+    def wording(self, thing):
+        return PLACES[thing]
+
+    def _from_words(self, prompt, question):
+        lines = re.findall(r"^(\d+[a-z]) \S+ (?!\(frame\))(.*)", prompt, re.MULTILINE)
+        read = ((label, Reader().replies(f"{line}\n\n{question}", 1)[0].text) for label, line in reversed(lines))
+        found = (judgement(label, reply) for label, reply in read if reply != "unanswerable")
+        return next(found, judgement())
+
+
+class Readers(LargeReaders):
+    """The home server's reader is found and tested as ever. The device's own is the scripted vision model."""
+
+    def __init__(self, models, settings):
+        super().__init__(settings, lambda: models.for_questions, lambda: models.vision)
+        self.models = models
+        self.own = LargeReader("scripted/reader", ENDPOINT_SIGHT, lambda *call: models.vision.look(*call))
+
+    def on_this_device(self, test, complain):
+        return iter([self.own]) if self.models.has_large_reader else super().on_this_device(test, complain)
+
+
 class Ears:
     """Hears one remark for each second that is not silent."""
 
@@ -181,7 +259,7 @@ class Writer:
 
 class ScriptedModels(Models):
     writer = None
-    has_small_vision = False
+    has_large_reader = False
 
     def is_ready(self, role):
         return True
@@ -197,19 +275,28 @@ class ScriptedModels(Models):
     reranker = cached_property(lambda self: Words())
     reader = cached_property(lambda self: Reader())
     speech = cached_property(lambda self: Ears())
-    vision = cached_property(lambda self: Looker())
+    vision = cached_property(lambda self: CapableLooker())
+    large_readers = cached_property(lambda self: Readers(self, self._settings))
     signs = cached_property(lambda self: Looker())
 
 
-class LargerLooker(Looker):
-    """The server's. It looks at the middle frame, and `before` runs at the start of each call."""
+class LargerLooker(CapableLooker):
+    """The server's. `before` runs at the start of each call but the self-test's."""
 
     def __init__(self):
         super().__init__()
         self.counts, self.before, self.forgotten = [], lambda: None, threading.Event()
 
     def look(self, pictures, prompt, max_tokens):
-        return "Seen closely: " + PLACES[self._main_thing(pictures)]
+        if "My question: " not in prompt:
+            return self.wording(self._main_thing(pictures))
+        if "It is now Wednesday 6 March 2024 at 20:00:00" not in prompt:
+            self.before()
+            self.counts.append(len(frames_in(pictures, prompt)))
+        return super().look(pictures, prompt, max_tokens)
+
+    def wording(self, thing):
+        return "Seen closely: " + PLACES[thing]
 
     def weigh(self, pictures, prompt, replies):
         thing = self._main_thing(pictures)

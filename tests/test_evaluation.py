@@ -290,13 +290,12 @@ def test_results_are_not_reused_by_another_version_of_the_agent(scout, graded, a
     assert counts == [8, 8, 16]
 
 
-@pytest.mark.parametrize("is_small", [True, False])
-def test_cached_models_are_the_wrapped_ones(memory, is_small):
-    memory.models.has_small_vision, memory.models.writer = is_small, Writer("")
+def test_cached_models_are_the_wrapped_ones(memory):
+    memory.models.writer = Writer("")
     cached = CachedModels(memory.settings, memory.models)
     assert cached.reader is memory.models.reader
     assert cached.policy is memory.models.writer
-    assert cached.has_small_vision == is_small
+    assert cached.large_readers is memory.models.large_readers
 
 
 @pytest.fixture

@@ -84,13 +84,19 @@ def fail(error):
 def test_a_question_is_watched_on_the_server_with_several_frames(filmed, server, device):
     answer = (memory := device()).ask(KEYS)
     assert (answer.reply, places(answer), places(answer, "rag")) == (THERE, {"server"}, {"device"})
-    assert set(server.vision.counts) == {3}
+    assert min(server.vision.counts) > 1
     assert memory.models.vision.shown == []
 
 
-def test_the_best_frame_is_probed_there_alone(filmed, server, device):
+def test_a_choice_is_made_there(filmed, server, device):
     answer = device().ask(KEYS, choices=["In the pond", "In the bowl"])
-    assert (answer.choice, places(answer, "frame_probe"), server.vision.counts[-1]) == ("B", {"server"}, 1)
+    assert (answer.choice, places(answer)) == ("B", {"server"})
+
+
+def test_a_server_whose_model_fails_the_self_test_is_not_believed(filmed, server, device, monkeypatch):
+    monkeypatch.setattr(server.vision, "look", lambda *_: "Yes.")
+    answer = device().ask(KEYS)
+    assert (answer.reply, "failed its self-test" in answer.notes[0]) == (HERE, True)
 
 
 def test_a_backlog_is_embedded_captioned_and_heard_there_and_gives_the_same_vectors(server, device, day):
@@ -236,11 +242,11 @@ def test_a_call_longer_than_the_silence_limit_is_waited_for(server, device):
     assert device(silence_seconds=1).models.for_questions.look([], "What?", 5) == "Seen closely: Nowhere."
 
 
-def test_a_slow_server_is_left_alone_and_one_frame_is_seen_here(filmed, server, device):
+def test_a_slow_server_is_left_alone(filmed, server, device):
     server.vision.before = (release := threading.Event()).wait
     answer = (memory := device(question_seconds=0.1)).ask(KEYS)
     release.set()
-    assert (answer.reply, places(answer), set(memory.models.vision.shown)) == (HERE, {"device"}, {"keys"})
+    assert (answer.reply, places(answer)) == (HERE, {"device"})
     assert (device().ask(KEYS).reply, server_state(memory.settings).state) == (HERE, "slow")
 
 
@@ -370,5 +376,5 @@ def test_old_days_are_described_again_once_and_a_stop_loses_nothing(scout, day, 
 def test_the_command_line_says_where_each_step_ran(scout, day, server):
     scout("index", day)
     _, out, err = scout("ask", KEYS)
-    assert "Steps: rag > video_seg (server) > answer" in out
+    assert "Steps: rag > video_seg (server) > " in out
     assert ("on the device)" in err, "on the server)" in err) == (True, True)

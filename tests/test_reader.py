@@ -24,24 +24,20 @@ def empty_cache(monkeypatch, tmp_path):
 @pytest.mark.parametrize("setting", ["auto", " Auto "])
 def test_auto_is_listed_as_the_model_that_it_stands_for(scout, empty_cache, monkeypatch, setting):
     monkeypatch.setenv("SCOUT_MODELS__READER", setting)
-    assert {"role": "reader", "model": "google/flan-t5-base", "ready": False} in json.loads(
-        scout("models", "--json")[1]
-    )
+    listed = [(row["role"], row["model"], row["ready"]) for row in json.loads(scout("models", "--json")[1])]
+    assert ("reader", "google/flan-t5-base", False) in listed
     assert "scout models prepare reader" in json.loads(scout("doctor", "--json")[1])["reader"]
 
 
 @pytest.mark.parametrize(
     ("setting", "said"),
     [
-        ("http://localhost:11434/v1#qwen3", "cannot be a URL yet"),
-        ("weights.GGUF", "cannot be a GGUF model yet"),
-        ("maker/model-GGUF", "cannot be a GGUF model yet"),
+        ("absent.GGUF", "does not exist"),
         (files.CTRANSLATE_WEIGHTS, "their folder"),
     ],
 )
 def test_a_reader_that_cannot_be_used_gets_one_line(scout, empty_cache, monkeypatch, tmp_path, setting, said):
-    for name in ("weights.GGUF", files.CTRANSLATE_WEIGHTS):
-        (tmp_path / name).touch()
+    (tmp_path / files.CTRANSLATE_WEIGHTS).touch()
     monkeypatch.setenv("SCOUT_MODELS__READER", setting)
     status, out, err = scout("models")
     assert (status, out, len(err.splitlines())) == (1, "", 1)

@@ -20,9 +20,10 @@ from scripted import home_server, open_served
 from egoscout.agent import turns
 from egoscout.config import ModelSettings, Settings
 from egoscout.errors import ModelError
+from egoscout.models import hardware
 from egoscout.models.offload import wire
 from egoscout.models.offload.packing import pack_picture
-from egoscout_server import hardware, lanes
+from egoscout_server import lanes
 from egoscout_server.defaults import TIERS
 from egoscout_server.hardware import Hardware
 from egoscout_server.lanes import Job, Lane
@@ -246,7 +247,7 @@ def test_an_engine_is_given_several_calls_at_once(tmp_path):
 
     with serving(respond) as url, connected(tmp_path, sources={"vision": url, "policy": url}, opener=opener) as server:
         offers = server.client.get("/hello").json()["offers"]
-        assert (offers["vision"]["model"], offers["vision"]["frames"], offers["policy"]["style"]) == ("big", 16, "full")
+        assert (offers["vision"]["model"], offers["vision"]["frames"], offers["policy"]["style"]) == ("big", 20, "full")
         with server.client.stream("POST", "/v1/generate", json=TURN) as turn:
             assert server.client.post("/v1/look", json=LOOK).json()["result"] == "A wall."
             assert json.loads(turn.read())["result"] == "A wall."

@@ -14,7 +14,7 @@ import av
 import httpx
 import pytest
 from answers import SOURCE, STATE, give_fixed_answers
-from scripted import Looker, Reader, ScriptedModels, thing_in, write_timeline, write_tone, write_video
+from scripted import CapableLooker, Reader, ScriptedModels, thing_in, write_timeline, write_tone, write_video
 from served import KEY, SCRIPTED_SCOUT, client, environment, served
 
 from egoscout import Answer
@@ -209,8 +209,8 @@ def test_the_reader_is_loaded_at_the_start_and_named_if_it_is_not_prepared(memor
 
 
 def test_steps_stream_and_leaving_cancels(api, memory, morning, monkeypatch):
-    may_look, look = threading.Event(), Looker.look
-    monkeypatch.setattr(Looker, "look", lambda *given: may_look.wait(30) and look(*given))
+    may_look, look = threading.Event(), CapableLooker.look
+    monkeypatch.setattr(CapableLooker, "look", lambda *given: may_look.wait(30) and look(*given))
     monkeypatch.setattr(questions, "MAX_WAITING", 1)
     with api.stream("POST", "/api/ask", json={"question": "Where was the apple?"}) as response:
         step = json.loads(next(lines := response.iter_lines()))["step"]
@@ -236,7 +236,7 @@ def test_steps_stream_and_leaving_cancels(api, memory, morning, monkeypatch):
 
 
 def test_a_model_that_fails_in_mid_question_is_reported(api, morning, monkeypatch):
-    monkeypatch.setattr(Looker, "look", lambda *_: 1 / 0)
+    monkeypatch.setattr(CapableLooker, "look", lambda *_: 1 / 0)
     last = api.post("/api/ask", json={"question": "Where are my keys?"}).text.splitlines()[-1]
     assert json.loads(last) == {"error": "The question failed: division by zero. Ask it again."}
 

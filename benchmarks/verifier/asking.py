@@ -11,8 +11,9 @@ from egoscout.agent.answer.verifier import Chance, Claim, Features, HeadName, He
 from egoscout.agent.ask import Method, equip, pursue
 from egoscout.agent.policies.planner import Planner, Strategy
 from egoscout.agent.tools.toolset import Tools
-from egoscout.config import ModelSettings, Settings
+from egoscout.config import IndexSettings, ModelSettings, ServerSettings, Settings
 from egoscout.evaluation.questions import Question
+from egoscout.models.cache import SMALL_READER
 from egoscout.search.searcher import Searcher
 from egoscout.time import Span
 from verifier.fitting import Example
@@ -20,8 +21,15 @@ from verifier.labels import Truth
 from verifier.remembered import RememberedModels
 from verifier.wearers import Wearer
 
-SETTINGS = Settings(timezone="UTC", models=ModelSettings(threads=1))
+SETTINGS = Settings(
+    timezone="UTC",
+    models=ModelSettings(threads=1, reader=SMALL_READER),
+    index=IndexSettings(captions_per_minute=0, readings_per_minute=0),
+    server=ServerSettings(offload="never"),
+)
 EXACTLY_TIMED_GROUPS = ("diaries", "own", "conversations")
+PICTURE_GROUPS = ("kitchens", "footage")
+PICTURE_HEADS: tuple[HeadName, ...] = ("picture", "colour", "day")
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,8 @@ class Asked:
     answer: Answer
     examples: list[Example]
     is_yes_or_no: bool
+    searched: list[float]
+    """The times of the first three results of a plain search for a question on pictures."""
 
 
 class _Recording(Verifier):
@@ -50,7 +60,7 @@ def _models(work: Path) -> RememberedModels:
 
 def index(work: Path, wearer: Wearer) -> None:
     with Memory.open(work / wearer.group / wearer.name, settings=SETTINGS) as memory:
-        memory.index(wearer.sources, quick=True)
+        memory.index(wearer.sources)
 
 
 def ask_all(work: Path, wearer: Wearer, heads: Heads, strategy: Strategy) -> list[Asked]:
@@ -81,10 +91,14 @@ def _ask(memory: Memory, wearer: Wearer, truth: Truth, heads: Heads, strategy: S
             is_true=is_true,
             question=name,
             # The week's words hold nothing of what the footage shows.
-            is_absent=question.is_absent or (wearer.group == "footage" and head != "picture"),
+            is_absent=question.is_absent or wearer.group == "mixed",
             fold=wearer.fold,
         )
         for (head, claim), features in verifier.weighed.items()
+        # The mixed library's pictures are the footage's, and must not count twice.
+        if not (wearer.group == "mixed" and head in PICTURE_HEADS)
         if (is_true := truth.label(head, claim)) is not None
     ]
-    return Asked(wearer.name, replace(truth, lines={}), answer, examples, toolbox.inquiry.kind == "yes_no")
+    results = memory.search(question.text, before=now, limit=3) if wearer.group in PICTURE_GROUPS else []
+    searched = [each.at.timestamp() for each in results if each.at]
+    return Asked(wearer.name, replace(truth, lines={}), answer, examples, toolbox.inquiry.kind == "yes_no", searched)

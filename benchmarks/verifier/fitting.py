@@ -17,7 +17,7 @@ from verifier.signs import bounds_of
 
 # What the product values, from which each threshold follows: how many right answers one wrong one cancels.
 COST_OF_A_WRONG_REPLY: dict[str, float] = {
-    "answer": 2,
+    **dict.fromkeys(("answer", "colour", "day"), 2),
     # What other people chatted about is seldom acted on, so there a reply of low confidence is worth having.
     "answer/others": 0.5,
     "yes": 8,

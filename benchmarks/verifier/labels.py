@@ -39,10 +39,10 @@ class Truth:
         if head in ("line", "picture", "watched"):
             return self._is_the_moment(claim.at, PAUSE_SECONDS if head == "watched" else 0)
         if self.question.answers is None:
-            return False if self.group == "footage" and not self._is_evidence(claim.at) else None
+            return False if self.group in ("footage", "mixed") and not self._is_evidence(claim.at) else None
         if head in ("yes", "no"):
             return self._proves(claim)
-        if head in ("answer", "verdict"):
+        if head in ("answer", "verdict", "colour", "day"):
             return self.is_right(claim.reply)
         if head == "reply":
             return self.is_right(claim.reply) or self._was_true(claim.reply, claim.at)

@@ -74,6 +74,15 @@ class _RememberingLooker(_Remembering):
         return list(self._one(key, lambda: self._model.weigh(pictures, prompt, replies)))
 
 
+class _RememberingSigns(_Remembering):
+    @property
+    def _model(self) -> Any:
+        return self._models.signs
+
+    def read(self, picture: Picture) -> list[str]:
+        return list(self._one((*_digests([picture]), "writing"), lambda: self._model.read(picture)))
+
+
 def _digests(pictures: Sequence[Picture]) -> list[bytes]:
     return [hashlib.blake2b(picture.tobytes()).digest() for picture in pictures]
 
@@ -106,3 +115,7 @@ class RememberedModels(Models):
     @cached_property
     def vision(self) -> _RememberingLooker:
         return _RememberingLooker(self._db, self._real, "vision")
+
+    @cached_property
+    def signs(self) -> _RememberingSigns:
+        return _RememberingSigns(self._db, self._real, "vision")

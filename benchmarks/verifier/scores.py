@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from egoscout.agent.answer.render import in_words
 from egoscout.evaluation.replies import begins_with, grade, token_f1
 from egoscout.evaluation.report import figure_of
-from verifier.asking import Asked
+from verifier.asking import PICTURE_GROUPS, Asked
 
 Score = tuple[str, float]
 
@@ -31,7 +31,7 @@ def _scores(asked: Asked) -> Iterator[Score]:
             yield "choices: stated, and right", answer.choice == question.answer
     else:
         yield from _of_the_moment(asked)
-        if question.answers is not None:
+        if question.answers is not None or question.is_absent:
             yield from _of_the_reply(asked)
 
 
@@ -46,6 +46,19 @@ def _of_the_moment(asked: Asked) -> Iterator[Score]:
         yield "answerable: stated", bool(answer.reply)
         yield "answerable: first citation hits", any(hits[:1])
         yield "answerable: a citation hits", any(hits)
+        shown = answer.evidence + answer.candidates
+        yield (
+            "answerable: among the three shown",
+            any(question.is_hit(each.at.timestamp()) for each in shown[:3] if each.at),
+        )
+        if asked.truth.group in PICTURE_GROUPS:
+            yield "answerable: right", asked.truth.is_right(answer.reply)
+            yield (
+                "answerable: first shown hits",
+                any(question.is_hit(each.at.timestamp()) for each in shown[:1] if each.at),
+            )
+            yield "search alone: first hits", any(map(question.is_hit, asked.searched[:1]))
+            yield "search alone: among three", any(map(question.is_hit, asked.searched))
 
 
 def _of_the_reply(asked: Asked) -> Iterator[Score]:
@@ -58,6 +71,7 @@ def _of_the_reply(asked: Asked) -> Iterator[Score]:
         yield "Yes to what was not so", begins_with(answer.reply, "yes")
     if answer.reply:
         is_right = asked.truth.is_right(answer.reply) or grade(question, answer.reply) == "right"
+        yield "stated: right", is_right
         yield f"stated with {in_words(answer.confidence)} confidence: right", is_right
 
 

@@ -11,7 +11,7 @@ SPEAKS_FOR = {
     "words in the clause", "words in the sentence", "words in the source", "thing in the line",
     "rarest word in the exhibit", "has the wanted value", "names the state", "sets the state", "promise by the doer",
     "age, for the first time", "thing's likeness", "least likeness", "mean likeness", "question", "question's words",
-    "thing", "behind the best frame",
+    "behind the best frame", "above the usual frame", "moment", "ahead of other days",
     # What the reader makes of it.
     "likelihood", "likelihood a word", "belief", "of the wanted sort", "says no",
     # That a later line changes it.
@@ -35,6 +35,7 @@ SPEAKS_AGAINST = {
     "not in the exhibit", "of another sort", "no such value", "unrelated", "a state, and hours since",
     "later draft", "later line", "rival", "likelier moment", "a call near", "changed by that voice",
     "changed in like words", "another of its kind", "another day from that voice", "past tense",
+    "a day beyond it fits",
 }  # fmt: skip
 
 

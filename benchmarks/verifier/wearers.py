@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import timezone
 from itertools import chain
 from pathlib import Path
+from string import ascii_uppercase
 
 from egoscout.evaluation.questions import Question, read_questions
 from verifier.made_choices import among_other_answers, among_times_and_people
@@ -30,12 +31,15 @@ def all_wearers(data: Path) -> list[Wearer]:
         *(("conversations", each, [each / "timeline.jsonl"]) for each in _folders(data / "conversations")),
         *(("kitchens", each, [each / "recordings"]) for each in _folders(data / "kitchens")),
         ("week", week, [week / "timeline"]),
-        ("footage", footage, [week / "timeline", footage / "recordings"]),
+        ("footage", footage, [footage / "recordings"]),
     ]
-    return [
+    wearers = [
         Wearer(group, folder.name, tuple(sources), _questions(group, folder), number % FOLDS)
         for number, (group, folder, sources) in enumerate(found)
     ]
+    # The same questions, in a library whose words hold nothing of what the footage shows.
+    alone = wearers[-1]
+    return [*wearers, replace(alone, group="mixed", sources=(week / "timeline", *alone.sources))]
 
 
 def _folders(parent: Path) -> list[Path]:
@@ -49,5 +53,13 @@ def _questions(group: str, folder: Path) -> tuple[Question, ...]:
         return tuple(chain(questions, *more, among_times_and_people(folder / "timeline.jsonl")))
     if group == "footage":
         with_choices = (replace(each, id=f"{each.id}+") for each in questions if not each.is_absent)
-        return (*(replace(each, choices=()) for each in questions), *with_choices)
+        return (*map(_without_choices, questions), *with_choices)
     return (*questions, *among_other_answers(questions, CHOICE_QUESTIONS.get(group, 0)))
+
+
+def _without_choices(question: Question) -> Question:
+    """A colour is the one answer whose choice gives the phrases that a right reply must hold."""
+    if question.kind != "colour" or not question.answer:
+        return replace(question, choices=())
+    right = question.choices[ascii_uppercase.index(question.answer)]
+    return replace(question, choices=(), answers=tuple(right.split("-")))

@@ -230,7 +230,7 @@ def setting_names() -> list[str]:
 
 def _refuse_other_hosts(settings: Settings) -> None:
     """A file that merely lies in the working folder may not be the user's, so it cannot send footage away."""
-    for source in (settings.models.vision, settings.models.policy, settings.ask.policy):
+    for source in (settings.models.reader, settings.models.vision, settings.models.policy, settings.ask.policy):
         if is_endpoint(source) and urlsplit(source).hostname not in ("localhost", "127.0.0.1", "::1"):
             raise InputError(f"./config.toml names the server {source}. If you mean it, pass --config config.toml.")
     if settings.server.url or settings.server.fingerprint:

@@ -53,6 +53,10 @@ class ContextFullError(ModelError):
     """A prompt is longer than the model can read."""
 
 
+class UnusableReplyError(ModelError):
+    """A model did not reply in the form that was asked for."""
+
+
 class ServerError(ModelError):
     """The home server cannot take a call."""
 

@@ -28,12 +28,20 @@ def used_sources(settings: Settings) -> dict[Role, str]:
     return {role: source for role, source in sources.items() if not is_endpoint(source)}
 
 
-def write_bundle(sources: Mapping[Role, str], models: Path, out: Path) -> None:
+def named_large_reader(settings: Settings) -> str:
+    """What 'auto' picks depends on the machine, so only a large reader that is named goes into a bundle."""
+    reader = settings.models.reader
+    return reader if cache.is_large_reader(reader) and not is_endpoint(reader) else ""
+
+
+def write_bundle(sources: Mapping[Role, str], models: Path, out: Path, large_reader: str = "") -> None:
+    """A large reader's files are kept as a vision model's are."""
+    wanted: list[tuple[Role, str]] = [("vision", large_reader)] if large_reader else []
     if out.exists():
         raise InputError(f"{out} exists, and is left as it is. Name a new folder.")
     entries = []
     with staged(out) as stage:
-        for role, source in sources.items():
+        for role, source in dict.fromkeys([*wanted, *sources.items()]):
             place, name = cache.prepared(role, source, models), cache.folder_name(source).lstrip(".")
             if (place / files.MANIFEST).is_file() and (precision := files.read_manifest(place).get("precision")):
                 name = f"{name.removesuffix(f'-{precision}')}-{precision}"
@@ -70,7 +78,7 @@ def install_bundle(bundle: Path, models: Path) -> dict[Role, Path]:
                 raise ModelError(f"{path} is missing or damaged, so nothing was installed. Copy the bundle again.")
     places = {entry["role"]: models / entry["role"] / entry["name"] for entry in entries}
     for entry in entries:
-        if not ((place := places[entry["role"]]) / files.MANIFEST).is_file():
+        if not ((place := models / entry["role"] / entry["name"]) / files.MANIFEST).is_file():
             with staged(place) as stage:
                 for name in entry["files"]:
                     shutil.copyfile(bundle / entry["role"] / entry["name"] / name, stage / name)

@@ -172,7 +172,8 @@ def bundle(roles: tuple[Role, ...], out: Path) -> None:
     sources = {role: used.get(role) or getattr(settings.models, role) for role in roles} or used
     if served := [role for role, source in sources.items() if is_endpoint(source)]:
         raise ModelError(f"The {served[0]} model is a URL, so it has no files to bundle. Leave that role out.")
-    bundles.write_bundle(sources, settings.models.cache_path, out.absolute())
+    large_reader = bundles.named_large_reader(settings) if "reader" in sources else ""
+    bundles.write_bundle(sources, settings.models.cache_path, out.absolute(), large_reader)
     click.echo(f"Bundled {', '.join(sources)}. On the other machine, run: scout-export install {out.name}")
 
 

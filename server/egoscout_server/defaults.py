@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from egoscout.config import ModelSettings
+from egoscout.models.reader_table import QWEN_2B, QWEN_4B, QWEN_8B, Entry
 
 _DEVICE = ModelSettings()
 
@@ -19,31 +20,14 @@ class Tier:
     side: int
 
 
+def _tier(gigabytes: float, reader: Entry, policy: str, speech: str) -> Tier:
+    return Tier(gigabytes, reader.source, policy, speech, reader.sight.frames, reader.sight.side)
+
+
 TIERS = (
-    Tier(
-        22,
-        "ggml-org/Qwen2.5-VL-7B-Instruct-GGUF",
-        "bartowski/Qwen2.5-7B-Instruct-GGUF",
-        "Systran/faster-whisper-large-v3",
-        frames=16,
-        side=1280,
-    ),
-    Tier(
-        13,
-        "ggml-org/Qwen2.5-VL-3B-Instruct-GGUF",
-        "bartowski/Qwen2.5-7B-Instruct-GGUF",
-        "Systran/faster-whisper-small",
-        frames=8,
-        side=1024,
-    ),
-    Tier(
-        7,
-        "ggml-org/SmolVLM2-2.2B-Instruct-GGUF",
-        _DEVICE.policy,
-        "Systran/faster-whisper-small",
-        frames=8,
-        side=512,
-    ),
+    _tier(22, QWEN_8B, "bartowski/Qwen2.5-7B-Instruct-GGUF", "Systran/faster-whisper-large-v3"),
+    _tier(13, QWEN_4B, "bartowski/Qwen2.5-7B-Instruct-GGUF", "Systran/faster-whisper-small"),
+    _tier(7, QWEN_2B, _DEVICE.policy, "Systran/faster-whisper-small"),
     Tier(0, _DEVICE.vision, _DEVICE.policy, _DEVICE.speech, frames=3, side=512),
 )
 

@@ -9,21 +9,22 @@ from egoscout.config import Settings, is_endpoint
 from egoscout.errors import ModelError
 from egoscout.models import cache, files
 from egoscout.models.endpoint import Endpoint
+from egoscout.models.hardware import Hardware
 from egoscout.models.interfaces import style_of
 from egoscout.models.offload.wire import Offer, ServedRole
+from egoscout.models.reader_table import ENDPOINT_SIGHT
 from egoscout.models.roles import Models
 from egoscout_server.defaults import TIERS, Tier, tiers_within
-from egoscout_server.hardware import Hardware
 
 log = logging.getLogger(__name__)
 
 ROLES: tuple[ServedRole, ...] = get_args(ServedRole)
 NONE = "none"
-# A frame of 512 pixels takes at most this much of the context, and one of 1,280 less than the base.
+# A frame among others takes at most this much of the context, and the words and the reply less than the base.
 TOKENS_PER_FRAME, BASE_CONTEXT_TOKENS = 400, 3072
 # Below about four billion weights at four bits, a model is not trusted to keep to the turn format without a grammar.
 WRITING_POLICY_BYTES = 2.2e9
-ENGINE_FRAMES, ENGINE_SIDE = 16, 1280
+ENGINE_FRAMES, ENGINE_SIDE = ENDPOINT_SIGHT.frames, ENDPOINT_SIGHT.side
 
 Opener = Callable[[ServedRole, Settings, int], Any]
 """Loads a role's model, given the settings that name it and the frames that it will be shown."""

@@ -2,16 +2,15 @@
 
 from pathlib import Path
 
-import llama_cpp
-
 from egoscout.config import ModelSettings
-from egoscout.models.llama import LlamaGenerator
+from egoscout.models.llama import LlamaEngine, LlamaGenerator
 
 
 class ServedPolicy(LlamaGenerator):
     def forget(self) -> None:
-        self._read.clear()
-        llama_cpp.llama_memory_clear(llama_cpp.llama_get_memory(self.engine.llama.ctx), True)
+        engine = self.engine
+        assert isinstance(engine, LlamaEngine)
+        engine.clear()
 
 
 class WritingPolicy(ServedPolicy):

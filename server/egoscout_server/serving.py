@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from egoscout.cli.output import say, say_table
 from egoscout.config import Settings
 from egoscout.errors import InputError
+from egoscout.models.hardware import find_hardware
 from egoscout.models.offload.pairing import DEFAULT_PORT, read_address, url_of
 from egoscout_server import listening
 from egoscout_server.app import Limits, build_app
 from egoscout_server.certificate import Certificate
-from egoscout_server.hardware import find_hardware
 from egoscout_server.lineup import ROLES, Opener, Wishes, load_lineup, open_model
 from egoscout_server.state import State
 

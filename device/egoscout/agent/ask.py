@@ -63,7 +63,7 @@ class Method:
             "scout-paper": (SCOUT_TOOLS, SCOUT_TURNS),
             "videoseek-paper": (VIDEOSEEK_TOOLS, VIDEOSEEK_TURNS),
         }[ask.profile]
-        sheets = ask.profile == "videoseek-paper" or is_endpoint(settings.models.vision)
+        sheets = ask.profile == "videoseek-paper"
         method = cls(model, tools, ask.max_turns or turns, ask.alpha, sheets, one_video)
         server_tools = SCOUT_TOOLS + VIDEOSEEK_TOOLS if ask.profile == "default" else tools
         return replace(method, server_tools=server_tools) if named.lower() == "model" else method
@@ -153,6 +153,7 @@ def pursue(
     policy_writes: bool = False,
 ) -> Answer:
     steps: list[Step] = []
+    toolbox.tools.examiner.get_ready()
     running = loop.run(policy, toolbox, method.max_turns)
     while True:
         try:

@@ -11,8 +11,8 @@ from egoscout.agent.answer.choices import chances_of_choices
 from egoscout.agent.answer.combine import Conclusion, best_evidence, combine
 from egoscout.agent.answer.render import notes, render
 from egoscout.agent.answer.verifier import odds_of
-from egoscout.agent.findings import Finding
-from egoscout.agent.policies.planner import look_later
+from egoscout.agent.findings import Case, Finding
+from egoscout.agent.policies.comparing import look_later
 from egoscout.agent.question.inquiry import Inquiry
 from egoscout.agent.tools.toolbox import Toolbox
 from egoscout.agent.types import Answer, Step
@@ -41,6 +41,7 @@ def conclude(toolbox: Toolbox, steps: list[Step], said: str | None, *, policy_wr
     proof = moments(conclusion.evidence if conclusion.is_a_list else conclusion.evidence[:CITED_MOMENTS])
     choice = f"{letter}: {inquiry.choices[ascii_uppercase.index(letter)]}" if letter else None
     remarks = notes(tools.searcher, inquiry, proof, tools.pictures.footage.missing, one_video=tools.one_video)
+    remarks += tools.examiner.notes
     return Answer(
         text=" ".join([render(conclusion, proof, inquiry, choice, one_video=tools.one_video), *remarks]),
         found=bool(proof),
@@ -60,12 +61,13 @@ def conclude(toolbox: Toolbox, steps: list[Step], said: str | None, *, policy_wr
 def _settle(toolbox: Toolbox, weighed: Sequence[Finding], written: str) -> Conclusion:
     inquiry, case = toolbox.inquiry, toolbox.case
     for lead in best_evidence(weighed, inquiry)[:1]:
-        # A policy may cite a line that it never had read.
-        if lead.line and not lead.is_checked:
+        # A policy may cite a moment that it never had read.
+        if (lead.line or toolbox.tools.examiner.reader) and not lead.is_checked:
             toolbox.run(turns.Call(toolbox.watching_tool, {"moment": f"#{lead.handle}"}))
-    weighed = [case.of_lead(finding.lead)[0] for finding in weighed]
+    weighed = _as_they_stand(weighed, case)
     if call := look_later(toolbox, weighed):
-        toolbox.run(call)
+        examined = [finding for finding in toolbox.run(call).findings if finding.is_examined]
+        weighed = _as_they_stand([*weighed, *examined], case)
     conclusion = combine(weighed, case, inquiry, toolbox.tools.verifier)
     is_overtaken = any(finding.depth == "later" for finding in conclusion.evidence)
     lacks_proof = (
@@ -77,9 +79,16 @@ def _settle(toolbox: Toolbox, weighed: Sequence[Finding], written: str) -> Concl
     return replace(conclusion, reply=written, confidence=conclusion.evidence[0].chance.probability, replaced="")
 
 
+def _as_they_stand(findings: Sequence[Finding], case: Case) -> list[Finding]:
+    """Once a large reader has judged any, the search's word alone counts for none."""
+    latest = list(dict.fromkeys(case.of_lead(finding.lead)[0] for finding in findings))
+    return [each for each in latest if each.is_checked] if any(each.is_examined for each in latest) else latest
+
+
 def _choose(toolbox: Toolbox, weighed: Sequence[Finding], written: str) -> tuple[str, Conclusion]:
     """A choice is always made, but it is the reply only where it is sure enough."""
     inquiry, verifier = toolbox.inquiry, toolbox.tools.verifier
+    weighed = _as_they_stand(weighed, toolbox.case)
     usable = [finding for finding in weighed if not finding.objection]
     chances = chances_of_choices(usable or weighed, inquiry, verifier)
     own_letter = _written_choice(written, inquiry)

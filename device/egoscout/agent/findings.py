@@ -13,8 +13,8 @@ from egoscout.time import Span
 Depth = Literal["summary", "listed", "watched", "probed", "later"]
 """A `summary` is an item of an account or a list. A `later` finding is what was said after its lead, on that matter."""
 
-Objection = Literal["plan", "question", "denial", "another_person", "broadcast", "wrong_time"]
-"""Why a line is no proof, however well it matches."""
+Objection = Literal["plan", "question", "denial", "another_person", "broadcast", "wrong_time", "refused"]
+"""Why a moment is no proof, however well it matches. It is `refused` by a large reader."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Draft:
 
     reply: str
     chance: Chance
+    replaced: str = ""
+    """An earlier answer that the reader saw it replace."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Finding:
     handle: int = 0
     lead: int = 0
     """The handle of the first finding in the same place."""
+    is_examined: bool = False
+    """Whether a large reader has judged it, which outweighs all that was known of its lead before."""
 
     @property
     def is_checked(self) -> bool:
@@ -88,9 +92,15 @@ class Case:
     def add(self, finding: Finding, parent: Finding | None = None) -> Finding:
         """Gives a finding its handle. Listing the same moment again returns the one that it already has."""
         same = [other for other in self.findings if _is_same_moment(other, finding)]
+        if finding.depth == "listed" and finding.is_seen:
+            # A large reader saw only some frames of what it refused, and another search may find a better one.
+            refused = {other.lead for other in same if other.objection == "refused"}
+            same = [other for other in same if other.lead not in refused or other.hit.at == finding.hit.at]
         if same and finding.depth == "listed":
             return same[-1]
-        if parent is None or parent.depth == "summary":
+        if finding.is_examined:
+            parent = self.get(finding.lead)
+        elif parent is None or parent.depth == "summary":
             parent = same[0] if same else None
         handle = len(self.findings) + 1
         self.findings.append(replace(finding, handle=handle, lead=parent.lead if parent else handle))
@@ -102,6 +112,8 @@ class Case:
     def of_lead(self, lead: int) -> list[Finding]:
         """A lead's findings, best first. Once it has been looked at, what the index said of it no longer counts."""
         own = [finding for finding in reversed(self.findings) if finding.lead == lead and finding.depth != "later"]
+        if examined := [finding for finding in own if finding.is_examined]:
+            return examined[:1]
         return sorted([finding for finding in own if finding.is_checked] or own, key=likeliest_first)
 
     def leads(self) -> list[Finding]:

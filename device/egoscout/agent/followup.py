@@ -60,7 +60,9 @@ def follow_up(
     then = spoken(datetime.fromtimestamp(at, cited.start.tzinfo))
 
     def tools_for(_: Searcher, inquiry: Inquiry, *arguments: Any, **options: Any) -> Tools:
-        return Tools(searcher, _anchored(inquiry, reference, earlier, at), *arguments, **options)
+        context = f'It goes on from my question "{earlier.question}", which was about {then}.'
+        anchored = replace(_anchored(inquiry, reference, earlier, at), context=context)
+        return Tools(searcher, anchored, *arguments, **options)
 
     toolbox = equip(searcher, reference.wording, (), now, method, make_tools=tools_for)
     if reference.to == "occasion":

@@ -19,8 +19,10 @@ from egoscout.errors import InputError, ScoutError
 def models(words: tuple[str, ...], prepare: bool, as_json: bool) -> None:
     """List each role's model, or download and convert them now.
 
-    With no ROLE, 'prepare' takes all that the settings use. First use prepares a model by itself.
+    With no ROLE, 'prepare' takes all that the settings use. First use prepares a model by itself. Preparing the
+    reader measures this machine again, and repeats the large reader's self-test.
     """
+    from egoscout.agent.answer.self_test import SelfTest
     from egoscout.config import is_endpoint
     from egoscout.models.cache import identity
     from egoscout.models.files import ROLES
@@ -36,15 +38,23 @@ def models(words: tuple[str, ...], prepare: bool, as_json: bool) -> None:
             wanted = role in named if named else role != "policy" or settings.ask.policy == "model"
             if wanted and not is_endpoint(loader.source(role)):
                 loader.prepare(role)
+            if wanted and role == "reader":
+                loader.large_readers.prepare(SelfTest())
     sources = {role: loader.source(role) for role in ROLES}
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"role": role, "model": identity(source) if is_endpoint(source) else source, "ready": loader.is_ready(role)}
         for role, source in sources.items()
     ]
+    reader, pick = rows[ROLES.index("reader")], loader.large_readers.pick(SelfTest())
+    if pick.source:
+        rows.append(reader | {"role": "small reader"})
+        reader |= {"model": identity(pick.source) if is_endpoint(pick.source) else pick.source, "ready": pick.is_ready}
+    reader["why"] = pick.why
     if as_json:
         say_json(rows)
         return
     say_table([[str(row["role"]), "ready" if row["ready"] else "not prepared", str(row["model"])] for row in rows])
+    say(f"The reader is {reader['model']}. {pick.why}")
     say(f"Kept in {settings.models.cache_path}")
 
 
@@ -53,6 +63,7 @@ def models(words: tuple[str, ...], prepare: bool, as_json: bool) -> None:
 @shared_options
 def doctor(as_json: bool) -> None:
     """Load each prepared model and say where it really runs. Exits with status 1 if something is broken."""
+    from egoscout.agent.answer.self_test import SelfTest
     from egoscout.config import find_config
     from egoscout.media.video import hardware_present
     from egoscout.memory import Memory
@@ -70,11 +81,13 @@ def doctor(as_json: bool) -> None:
         "decoding": (settings.index.hardware_decoding and ", ".join(hardware_present())) or "software",
     }
     broken = []
-    for name in ("library", *ROLES, "signs"):
+    for name in ("library", *ROLES, "large reader", "signs"):
         try:
             if name == "library":
                 with Memory.open(settings=settings) as memory:
                     facts[name] = f"{memory.library.folder}, {len(memory.recordings())} recordings"
+            elif name == "large reader":
+                facts[name] = loader.large_readers.report(SelfTest())
             elif name in ROLES and not loader.is_ready(name):
                 facts[name] = f"not prepared. First use or 'scout models prepare {name}' does it."
             else:

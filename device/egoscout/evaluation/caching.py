@@ -21,6 +21,7 @@ from egoscout.models.interfaces import (
     TextEmbedder,
     Transcriber,
 )
+from egoscout.models.large_readers import LargeReaders
 from egoscout.models.offload.home import HomeServer
 from egoscout.models.roles import Models
 
@@ -68,10 +69,6 @@ class SharedModels(Models):
         super().__init__(settings)
         self._models = models
 
-    @property
-    def has_small_vision(self) -> bool:
-        return self._models.has_small_vision
-
     def is_ready(self, role: Role) -> bool:
         return self._models.is_ready(role)
 
@@ -84,6 +81,10 @@ class SharedModels(Models):
     @cached_property
     def server(self) -> HomeServer:
         return self._models.server
+
+    @cached_property
+    def large_readers(self) -> LargeReaders:
+        return self._models.large_readers
 
     @cached_property
     def image(self) -> ImageEmbedder:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 from pillow_heif import register_heif_opener
 
 from egoscout.arrays import Floats, Picture
@@ -51,6 +51,19 @@ def sheet(tiles: Sequence[Picture]) -> Picture:
     for index, tile in enumerate(tiles):
         row, column = divmod(index, SHEET_COLUMNS)
         canvas.paste(ImageOps.pad(Image.fromarray(tile), (width, height)), (column * width, row * height))
+    return np.asarray(canvas)
+
+
+def labelled_grid(tiles: Sequence[tuple[str, Picture]]) -> Picture:
+    """Pictures as one, in reading order, each under a band with its label."""
+    height, width = max((tile.shape[:2] for _, tile in tiles), key=math.prod)
+    columns = len(tiles) if len(tiles) <= 3 else math.ceil(math.sqrt(len(tiles)))
+    band, gap = max(height // 16, 20), 4
+    canvas = Image.new("RGB", (columns * (width + gap) - gap, math.ceil(len(tiles) / columns) * (band + height)))
+    for index, (label, tile) in enumerate(tiles):
+        left, top = index % columns * (width + gap), index // columns * (band + height)
+        ImageDraw.Draw(canvas).text((left + gap, top), label, "white", font_size=band * 0.85)
+        canvas.paste(ImageOps.pad(Image.fromarray(tile), (width, height)), (left, top + band))
     return np.asarray(canvas)
 
 

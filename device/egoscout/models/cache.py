@@ -16,15 +16,24 @@ from egoscout.models.files import Role
 
 log = logging.getLogger(__name__)
 
-# What `models.reader = 'auto'` stands for. The verifier's weights are fitted to it.
+# It reads words where no large reader does. The verifier's weights are fitted to it.
 SMALL_READER = "google/flan-t5-base"
 _WEIGHT_SUFFIXES = (".gguf", ".onnx", ".bin", ".safetensors")
 _SAMPLES = 16
 
 
 def resolved(role: Role, setting: str) -> str:
-    """The model that a role's setting names."""
-    return SMALL_READER if role == "reader" and setting.lower() == "auto" else setting
+    """The model that a role's setting names. For the reader that is the small one, which is always there."""
+    if role == "reader" and (setting.lower() == "auto" or is_large_reader(setting)):
+        return SMALL_READER
+    return setting
+
+
+def is_large_reader(setting: str) -> bool:
+    """Whether `models.reader` names a vision-language model. Any other name is a T5's."""
+    if (path := Path(setting).expanduser()).is_dir():
+        return any(path.glob("*.gguf"))
+    return is_endpoint(setting) or bool(re.search(r"(?i)gguf|\bvlm?\b|smolvlm", setting))
 
 
 def identity(source: str) -> str:
@@ -49,13 +58,20 @@ def folder_name(source: str) -> str:
     return re.sub(r"[^\w.@-]", "--", identity(source))
 
 
+def is_missing(source: str) -> bool:
+    """Whether it is written as a path, and nothing is there."""
+    path = Path(source).expanduser()
+    is_path = source.startswith(("/", ".", "~")) or path.suffix.lower() in _WEIGHT_SUFFIXES
+    return is_path and not is_endpoint(source) and not path.exists()
+
+
 def location(role: Role, source: str, cache: Path) -> Path:
     path = Path(source).expanduser()
     if path.exists() and files.runs_as_it_is(role, path):
         if path.is_file() and role in ("image", "speech", "reader"):
             raise ModelError(f"The {role} model is several files. Set models.{role} to their folder, not {path}.")
         return path
-    if not path.exists() and (source.startswith(("/", ".", "~")) or path.suffix.lower() in _WEIGHT_SUFFIXES):
+    if is_missing(source):
         raise ModelError(f"The {role} model {source} does not exist. Check the path.")
     return cache / role / folder_name(source)
 

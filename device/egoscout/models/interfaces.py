@@ -1,6 +1,6 @@
 """What the rest of the product may ask of a model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, runtime_checkable
 
@@ -37,10 +37,35 @@ class Reply:
 
 @dataclass(frozen=True)
 class Sight:
-    """What a vision model is shown: how many frames of a moment, and the longest side of a frame seen alone."""
+    """What a vision model is shown: how many frames in one call, and the longest side of a frame seen closely."""
 
     frames: int = 1
     side: int = 512
+
+    @property
+    def moments(self) -> int:
+        """How many it compares at once. It takes two to compare, and about three frames to show a deed."""
+        return min(max(self.frames // 3, 2), 5)
+
+    @property
+    def frames_each(self) -> int:
+        return max(self.frames // self.moments, 1)
+
+
+@dataclass
+class LargeReader:
+    """A model that reads words and pictures together, wherever it runs. `look` is a `Looker`'s."""
+
+    name: str
+    sight: Sight
+    look: Callable[[Sequence[Picture], str, int], str]
+
+    def show_less(self) -> bool:
+        """For a context that has proved too small. False if there is no less to show."""
+        if self.sight.frames <= 2:
+            return False
+        self.sight = Sight(self.sight.frames // 2, self.sight.side * 3 // 4)
+        return True
 
 
 class Frames(list[Picture]):

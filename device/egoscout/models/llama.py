@@ -274,10 +274,6 @@ class ChatGenerator:
         return self._using(lambda engine: engine)
 
     @property
-    def _read(self) -> list[int]:
-        return self.engine.kept
-
-    @property
     def runs_on(self) -> str:
         return self.engine.runs_on
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from egoscout.config import Settings, is_endpoint
 from egoscout.errors import InputError
-from egoscout.models import cache, files
+from egoscout.models import cache, reader_table
 from egoscout.models.files import Role
 from egoscout.models.interfaces import (
     Generator,
@@ -13,16 +13,16 @@ from egoscout.models.interfaces import (
     Looker,
     Reader,
     Reranker,
+    Sight,
     SignReader,
     TextEmbedder,
     Transcriber,
 )
+from egoscout.models.large_readers import SMALL_VISION_MODELS as SMALL_VISION_MODELS
+from egoscout.models.large_readers import LargeReaders, open_looker
 from egoscout.models.offload.home import HomeServer
 from egoscout.models.offload.routing import BacklogModels, QuestionModels
 from egoscout.models.policies import open_policy
-
-# These name what is in a frame about one time in five, so their words are never given as an answer.
-SMALL_VISION_MODELS = ("HuggingFaceTB/SmolVLM2-256M-Video-Instruct", "HuggingFaceTB/SmolVLM2-500M-Video-Instruct")
 
 
 class Models:
@@ -38,11 +38,10 @@ class Models:
 
     def source(self, role: Role) -> str:
         source = str(getattr(self._settings, role))
-        if role == "reader" and (is_endpoint(source) or source.lower().endswith("gguf")):
-            kind = "a URL" if is_endpoint(source) else "a GGUF model"
-            raise InputError(f"The reader cannot be {kind} yet. Set models.reader to 'auto', or to a T5's Hub id.")
-        if is_endpoint(source) and role not in ("vision", "policy"):
-            raise InputError(f"Only the vision and policy models can be URLs. Set models.{role} to a Hub id or path.")
+        if is_endpoint(source) and role not in ("reader", "vision", "policy"):
+            raise InputError(
+                f"Only the reader, vision and policy models can be URLs. Set models.{role} to a Hub id or path."
+            )
         return cache.resolved(role, source)
 
     @property
@@ -63,6 +62,12 @@ class Models:
             self.__dict__.pop(role, None)
         if "policy" in roles:
             self._generator = None
+        if "reader" in roles:
+            self.large_readers.unload()
+
+    @cached_property
+    def large_readers(self) -> LargeReaders:
+        return LargeReaders(self._settings, lambda: self.for_questions, lambda: self.vision)
 
     @cached_property
     def server(self) -> HomeServer:
@@ -113,13 +118,9 @@ class Models:
 
     @cached_property
     def vision(self) -> Looker:
-        if is_endpoint(source := self.source("vision")):
-            from egoscout.models.endpoint import Endpoint
-
-            return Endpoint(source, self._settings)
-        from egoscout.models.llama_vision import LlamaLooker
-
-        return LlamaLooker(files.gguf_in(self.prepare("vision")), self._settings)
+        # A model that the user has chosen may be the large reader too, and is shown more then.
+        sight = Sight() if self.has_small_vision else reader_table.QWEN_8B.sight
+        return open_looker(self.source("vision"), self._settings, max(reader_table.context_tokens(sight), 4096))
 
     @cached_property
     def signs(self) -> SignReader:

@@ -42,6 +42,7 @@ class Searcher:
         self.text_space = text_space(models.identity("text"))
         self.image_space = image_space(models.identity("image"))
         self._known: dict[tuple[str, Span, Preference], tuple[Matches, Times, Flags]] = {}
+        self._views: dict[tuple[str, Span], Matches] = {}
 
     def find(self, query: Query, span: Span, preference: Preference, limit: int, gap: float | None = None) -> list[Hit]:
         """The best moments that lie wholly inside `span`, at least `gap` seconds apart."""
@@ -83,10 +84,13 @@ class Searcher:
         return matches, scores, read > seen
 
     def _matches(self, query: Query, span: Span) -> tuple[Matches, Matches]:
-        return (
-            match_text(self.library, self.text_space, query, span),
-            match_views(self.library, self.image_space, query, span),
-        )
+        return match_text(self.library, self.text_space, query, span), self.views(query, span)
+
+    def views(self, query: Query, span: Span) -> Matches:
+        """The frames that match, or of a large library the likeliest."""
+        if (key := (query.text, span)) not in self._views:
+            self._views[key] = match_views(self.library, self.image_space, query, span)
+        return self._views[key]
 
     def hit_around(self, recording_id: int, core: Span, bounds: Span) -> Hit:
         """A moment centred on `core`, cut to its recording, to `bounds`, and at anything forgotten."""

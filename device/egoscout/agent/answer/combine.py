@@ -60,7 +60,9 @@ def combine(weighed: Sequence[Finding], case: Case, inquiry: Inquiry, verifier: 
     if not (leading := leading_draft(weighed, inquiry)):
         return _shown(evidence, weighed)
     later = case.later_than(leading[0].lead)
-    if leading[0].is_seen or inquiry.side or inquiry.kind == "company" or leading[1].chance == NAMED:
+    if leading[0].is_examined or (leading[0].is_seen and not inquiry.side):
+        conclusion = _as_weighed(leading)
+    elif inquiry.side or inquiry.kind == "company" or leading[1].chance == NAMED:
         conclusion = _as_drafted(leading, verifier)
     elif inquiry.kind == "yes_no":
         conclusion = _yes_or_no(leading, later, inquiry, verifier)
@@ -75,8 +77,10 @@ def combine(weighed: Sequence[Finding], case: Case, inquiry: Inquiry, verifier: 
 
 def _shown(evidence: list[Finding], weighed: Sequence[Finding]) -> Conclusion:
     """The owner can tell at a glance what the reader could not, so the runners-up are shown too."""
-    hopeful = sorted((finding for finding in weighed if finding.is_hopeful and finding.is_seen), key=likeliest_first)
-    return Conclusion(list(dict.fromkeys([*evidence, *hopeful])) if evidence else [])
+    # Beside a picture, any other costs a glance. Beside words, only a likely one is worth the room.
+    is_a_picture = bool(evidence) and evidence[0].is_seen
+    others = (each for each in weighed if each.is_seen and not each.objection and (is_a_picture or each.is_hopeful))
+    return Conclusion(list(dict.fromkeys([*evidence, *sorted(others, key=likeliest_first)])) if evidence else [])
 
 
 def _with_the_others(conclusion: Conclusion, weighed: Sequence[Finding]) -> Conclusion:
@@ -90,6 +94,14 @@ def _with_the_others(conclusion: Conclusion, weighed: Sequence[Finding]) -> Conc
             evidence.append(finding)
             replies.append(draft.reply)
     return replace(conclusion, evidence=evidence, reply=", ".join(replies), is_a_list=len(replies) > 1)
+
+
+def _as_weighed(leading: Drafted) -> Conclusion:
+    """For a draft whose chance is already that of the final reply."""
+    finding, draft = leading
+    if not draft.chance.is_enough:
+        return Conclusion([finding])
+    return Conclusion([finding], draft.reply, draft.chance.probability, replaced=draft.replaced)
 
 
 def _as_drafted(leading: Drafted, verifier: Verifier) -> Conclusion:

@@ -16,12 +16,13 @@ Features = Mapping[str, float]
 
 HeadName = Literal[
     "line", "picture", "watched", "reply", "yes", "no", "follows", "replaces", "answer", "verdict", "choice",
-    "promise", "visitor", "engagement",
+    "promise", "visitor", "engagement", "colour", "day",
 ]  # fmt: skip
 """What is weighed:
 
 line, picture  that a line or a frame, as the index lists it, is the moment asked about
-watched        the same for a line, once the reader has read it
+colour, day    that the colour which the small vision model names in a frame, or the frame's day, is the right reply
+watched        that a line is the moment, once the reader has read it
 reply, yes, no that the reader's draft was right when the line was said
 follows        that a later line changes an earlier one, before it is read
 replaces       the same, once it is read

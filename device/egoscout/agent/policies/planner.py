@@ -5,9 +5,11 @@ from collections.abc import Generator, Iterable
 from typing import Any, Literal
 
 from egoscout.agent.answer.choices import choice_times
-from egoscout.agent.answer.combine import best_evidence, leading_draft
+from egoscout.agent.answer.combine import best_evidence
 from egoscout.agent.findings import Finding, Observation
 from egoscout.agent.loop import Turns
+from egoscout.agent.policies.comparing import Comparing, Moves
+from egoscout.agent.policies.comparing import look_later as look_later
 from egoscout.agent.tools.toolbox import Toolbox
 from egoscout.agent.turns import MAX_CALLS, NOT_FOUND, Call, Turn
 from egoscout.search.coverage import unindexed
@@ -44,29 +46,12 @@ class Planner:
         return {"recover": plan.recover, "zoom": plan.zoom, "rerank": plan.rerank, "once": plan.once}[self._strategy]()
 
 
-def look_later(toolbox: Toolbox, weighed: Iterable[Finding]) -> Call | None:
-    """The call that checks the time after the leading draft, unless it needs no check or has had one."""
-    inquiry, leading = toolbox.inquiry, leading_draft(weighed, toolbox.inquiry)
-    if (
-        not leading
-        or leading[0].is_seen
-        or inquiry.side
-        or inquiry.is_a_list
-        or inquiry.kind in ("when", "count", "company")
-    ):
-        return None
-    call = Call(toolbox.watching_tool, {"moment": f"#{leading[0].handle}", "part": "later"})
-    return call if toolbox.is_new(call) else None
-
-
-Moves = Generator[Turn, list[Observation], list[Observation]]
-
-
 class Plan:
     def __init__(self, toolbox: Toolbox, limit: int) -> None:
         self._toolbox, self._case, self._inquiry, self._left = toolbox, toolbox.case, toolbox.inquiry, limit
         self._watch = toolbox.watching_tool
         self._tried: set[int] = set()
+        self._examiner, self._comparing = toolbox.tools.examiner, Comparing(toolbox, self._act)
 
     def decline(self) -> Turns:
         yield Turn("This asks me to do something, and I can only look things up.", answer=NOT_FOUND)
@@ -83,6 +68,7 @@ class Plan:
 
     def once(self) -> Turns:
         yield from self._search()
+        yield from self._comparing.once()
         yield self._answer(self._case.leads())
 
     def rerank(self) -> Turns:
@@ -99,14 +85,24 @@ class Plan:
         yield self._answer(self._case.of_lead(lead.lead)[0] for lead in top)
 
     def recover(self) -> Turns:
-        inquiry = self._inquiry
         surveyed = yield from self._search()
+        if self._examiner.reader:
+            yield from self._comparing.recover()
+            if not surveyed and (yield from self._sample_what_is_not_indexed()):
+                yield from self._comparing.recover()
+        # The large reader may have been lost on the way.
+        if not (self._examiner.reader or any(lead.is_examined and lead.is_evidence for lead in self._case.leads())):
+            yield from self._recover_with_small_readers(surveyed=surveyed)
+        yield self._answer(self._case.leads())
+
+    def _recover_with_small_readers(self, *, surveyed: bool) -> Turns:
+        inquiry = self._inquiry
         yield from self._search_by_choices()
         yield from self._settle_order()
         is_about_many = inquiry.kind == "count" or (inquiry.kind == "when" and inquiry.is_habit)
         yield from self._check_all() if is_about_many and not inquiry.choices else self._check_leads()
-        if not surveyed:
-            yield from self._sample_what_is_not_indexed()
+        if not surveyed and (yield from self._sample_what_is_not_indexed()):
+            yield from self._check_leads()
         best = self._best() or next(iter(self._case.leads()), None)
         if best and (side := inquiry.side):
             thought = f"#{best.handle} is the event, so I move to just {side} it."
@@ -117,7 +113,6 @@ class Plan:
             yield from self._act("That gives an answer, but something later may have changed it.", call)
         elif best and (best.is_hopeful or inquiry.choices) and not is_about_many:
             yield from self._probe(best)
-        yield self._answer(self._case.leads())
 
     def _act(self, thought: str, *calls: Call) -> Moves:
         new = tuple(call for call in calls if call.name in self._toolbox.names and self._toolbox.is_new(call))[
@@ -154,13 +149,13 @@ class Plan:
             thought = f"#{best.handle} fits, but there may be {'a later' if is_last else 'an earlier'} time."
             yield from self._act(thought, Call("rag", {"keywords": inquiry.topic} | self._region(beyond)))
 
-    def _sample_what_is_not_indexed(self) -> Turns:
+    def _sample_what_is_not_indexed(self) -> Moves:
         searcher = self._toolbox.tools.searcher
         gaps = unindexed(searcher.library, searcher.models.identity("image"), self._inquiry.scope)
         if gaps and "overview" in self._toolbox.names and (self._inquiry.order == "last" or not self._best()):
             region = self._region(Span(gaps[0].start, max(gap.end for gap in gaps)))
-            yield from self._act("Some footage is not indexed yet, so I sample it.", Call("overview", region))
-            yield from self._check_leads()
+            return (yield from self._act("Some footage is not indexed yet, so I sample it.", Call("overview", region)))
+        return []
 
     def _check_all(self) -> Turns:
         hopeful = [lead for lead in self._case.leads() if lead.is_hopeful and not lead.is_checked]

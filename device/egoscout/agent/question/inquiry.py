@@ -76,6 +76,8 @@ class Inquiry:
     is_habit: bool
     is_bounded: bool
     """Whether only the named time can hold the answer."""
+    context: str = ""
+    """For a follow-up, a sentence that says what it goes on from."""
 
     @property
     def horizon(self) -> float:
@@ -118,6 +120,10 @@ class Inquiry:
         """As "Which books has Nora read?" and "Where have I been swimming?" do."""
         plural = r"^wh(?:at|ich) (?:\w+ ){0,3}\w+[^s\W]s (?:has|have|does|do|did|are|were)\b"
         return not self.wanted and self._has(rf"{plural}|^(?:what|where) (?:has|have) \w+ (?:been|\w+ed|done|made)\b")
+
+    @property
+    def is_about_a_colour(self) -> bool:
+        return self._has(r"\bwh(?:at|ich)(?:'s| is| was)? (?:the )?colou?r\b")
 
     @property
     def is_about_a_promise(self) -> bool:

@@ -68,6 +68,8 @@ class Request:
     parent: Finding | None
     part: str
     level: str
+    rivals: tuple[Finding, ...] = ()
+    """Further moments that the call names, to be compared with `parent`."""
 
 
 def read_request(arguments: dict[str, Any], case: Case, inquiry: Inquiry, clock: Clock) -> Request:
@@ -89,7 +91,11 @@ def read_request(arguments: dict[str, Any], case: Case, inquiry: Inquiry, clock:
         value = given.get(name)
         return default if value is None else finding(value).hit.at if str(value).startswith("#") else clock.read(value)
 
-    parent, span = finding(given["moment"]) if "moment" in given else None, None
+    handles = given.get("moment", [])
+    named = [
+        finding(each) for each in (handles if isinstance(handles, list) else re.split(r"[ ,]+", str(handles).strip()))
+    ]
+    parent, span = next(iter(named), None), None
     if parent:
         at = parent.hit.at
         sides = {"before": Span(at - NEIGHBOUR_SECONDS, at - 1), "after": Span(at + 1, at + NEIGHBOUR_SECONDS)}
@@ -102,4 +108,4 @@ def read_request(arguments: dict[str, Any], case: Case, inquiry: Inquiry, clock:
             raise BadCallError("'start' is later than 'end'.")
     if span and (span := span.within(Span(end=inquiry.horizon))).length < 0:
         raise BadCallError("That is after the time of asking, so nothing there can be seen.")
-    return Request(one_line(text), span, parent, part, str(given.get("level", "moment")).lower())
+    return Request(one_line(text), span, parent, part, str(given.get("level", "moment")).lower(), tuple(named[1:]))

@@ -42,6 +42,10 @@ class Later:
             found = self._updates(anchor.line, anchor.draft, candidates)
         return sorted((replace(each, depth="later") for each in found), key=lambda finding: finding.hit.at)
 
+    def mentions(self, anchor: Finding, span: Span) -> list[Finding]:
+        """The lines in `span` that could bear on the anchor, unread."""
+        return list(map(self._words.finding, self._candidates(anchor.line, span))) if anchor.line else []
+
     def _candidates(self, line: StoredLine, span: Span) -> list[Candidate]:
         """The next lines, since a correction need not name its subject; the thing's last mentions; and a search."""
         words, around = self._words, self._words.lines_around(line.start)

@@ -1,39 +1,39 @@
 """What the pictures of a moment say about the question.
 
-The image embedder finds the frame, and the verifier weighs it. A capable vision model then checks it and words a reply.
-A small one agrees with almost anything, so it only helps to pick among choices, and the picture is shown instead.
+The image embedder finds the frame, and the verifier weighs it. The small vision model agrees with almost anything, so
+it only names a colour or helps to pick among choices. For the rest, the picture is the answer.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
 from functools import cached_property
 from string import ascii_uppercase
 
 import numpy as np
 
+from egoscout.agent.answer.backdrop import Backdrop
 from egoscout.agent.answer.choices import LOOKED, choice_times
+from egoscout.agent.answer.picture_reader import PictureDrafter
 from egoscout.agent.answer.verifier import HOPELESS, Claim, Verifier
-from egoscout.agent.findings import Draft, Finding, Objection
+from egoscout.agent.findings import Finding, Objection
 from egoscout.agent.prompts import prompt
 from egoscout.agent.question.inquiry import Inquiry
 from egoscout.agent.question.phrasing import about_the_wearer, to_the_wearer
 from egoscout.arrays import Flags, Floats, Picture, shares
-from egoscout.config import is_endpoint
 from egoscout.media.pictures import SHEET_TILES, sheet
-from egoscout.models.interfaces import Frames, Looker, Sight
+from egoscout.models.interfaces import Looker
 from egoscout.search.footage import Footage, Shot
 from egoscout.search.moment import Hit, quoted
 from egoscout.search.query import Query
 from egoscout.search.searcher import VIEW_GAP_SECONDS, Searcher, at_the_right_time
-from egoscout.search.words import stems, subjects
+from egoscout.search.words import stems
 from egoscout.store.vectors import TimedVectors, Times
-from egoscout.time import Span, spoken
+from egoscout.time import Span
 
 LOOKING_SIDE, READING_SIDE, TILE_SIDE = 512, 1600, 256
 REPLY_TOKENS = 32
 SAMPLED_LEADS = 5
-FRAMES_FOR_AN_ENDPOINT = 8
 
 
 def weigh_choices(looker: Looker, pictures: Sequence[Picture], question: str, choices: Sequence[str]) -> Times:
@@ -47,13 +47,11 @@ def weigh_choices(looker: Looker, pictures: Sequence[Picture], question: str, ch
 
 
 class Pictures:
-    """`own_hits` gives the search for the question itself, against which every frame is judged."""
-
-    def __init__(
-        self, searcher: Searcher, inquiry: Inquiry, query: Query, verifier: Verifier, own_hits: Callable[[], list[Hit]]
-    ) -> None:
+    def __init__(self, searcher: Searcher, inquiry: Inquiry, query: Query, verifier: Verifier) -> None:
         self._searcher, self._models, self._looker = searcher, searcher.models, searcher.models.for_questions
-        self._inquiry, self._query, self._verifier, self._own_hits = inquiry, query, verifier, own_hits
+        self._inquiry, self._query, self._verifier = inquiry, query, verifier
+        self._backdrop = Backdrop(searcher, inquiry, query)
+        self._drafter = PictureDrafter(self._looker, inquiry, self._backdrop, verifier)
         self._choices = () if choice_times(inquiry) else inquiry.choices
         self.footage = Footage(searcher, inquiry.horizon)
         self.looks = 0
@@ -80,7 +78,7 @@ class Pictures:
             promise[np.abs(frames.starts - hit.at) < VIEW_GAP_SECONDS] = -np.inf
         return self._with_sheets(findings, span, count, question) if sheets else findings
 
-    def watch(self, span: Span, count: int, question: str, *, beside: Finding | None = None) -> Finding | None:
+    def watch(self, span: Span, count: int, *, beside: Finding | None = None) -> Finding | None:
         """`beside` is the event next to which the answer lies. The question's words need not be in view there."""
         if not len((frames := self.footage.survey(span, count)).starts):
             return None
@@ -89,63 +87,36 @@ class Pictures:
             if self._choices or not beside
             else -abs(frames.starts - span.middle)
         )
-        best = (int(frames.recording_ids[promise.argmax()]), float(frames.starts[promise.argmax()]))
-        if not (shots := self.footage.shots([best], LOOKING_SIDE)):
-            return None
-        found = self._judged(frames, self._hit(shots[0].recording_id, shots[0].at))
-        found = replace(found, chance=beside.chance) if beside else found
-        if sight := self._sight:
-            others = self.footage.shots(self.footage.spread(span, sight.frames - 1), LOOKING_SIDE)
-            found = self._looked(
-                found, sorted([*shots, *others], key=lambda shot: shot.at), shots[0], question, beside=bool(beside)
-            )
-        return self._with_its_time(found)
+        best = promise.argmax()
+        found = self._judged(frames, self._hit(int(frames.recording_ids[best]), float(frames.starts[best])))
+        return self._with_its_time(replace(found, chance=beside.chance) if beside else found)
 
     def probe(self, at: float, question: str, anchor: Finding | None) -> Finding | None:
-        instants = [(recording.id, part.start) for recording, part in self.footage.pictured(Span(at, at))[:1]]
-        sight = self._sight
-        if not (shots := self.footage.shots(instants, max(sight.side if sight else 0, LOOKING_SIDE))):
+        """`question` is a policy's own. The reply to it is only reported, and never drafted."""
+        # A time that was rounded down would bring the frame before.
+        instants = [(recording.id, part.start + 1e-3) for recording, part in self.footage.pictured(Span(at, at))[:1]]
+        if not (shots := self.footage.shots(instants, LOOKING_SIDE)):
             return None
-        if is_watched := bool(anchor and anchor.is_checked and anchor.is_seen):
-            assert anchor
-            found = anchor
-        else:
-            vectors, times = self._looker.embed_pictures([shots[0].picture]), np.array([shots[0].at])
-            frames = TimedVectors(np.array([shots[0].recording_id]), times, times, vectors)
-            found = self._judged(frames, self._hit(shots[0].recording_id, shots[0].at))
-        # A model that takes one small frame has already seen this very one.
-        is_seen_already = is_watched and not question and sight == Sight(1, LOOKING_SIDE)
-        if sight and not is_seen_already and not self._inquiry.side:
-            found = self._looked(found, shots, shots[0], question, checks=not is_watched)
-        elif not sight and self._choices:
-            found = self._with_lean(found, shots, shots[0], self._inquiry.question)
-            self._count(1, shots)
-        return self._with_its_time(self._with_writing(replace(found, depth="probed"), instants))
-
-    @property
-    def _sight(self) -> Sight | None:
-        """What a capable vision model is shown, or None where there is none."""
-        if sight := self._looker.server_sight:
-            return sight
-        if is_endpoint(self._models.source("vision")):
-            return Sight(FRAMES_FOR_AN_ENDPOINT)
-        return None if self._models.has_small_vision else Sight()
+        shot, inquiry = shots[0], self._inquiry
+        found = anchor if anchor and anchor.is_checked and anchor.is_seen else self._judged_alone(shot)
+        if self._choices:
+            lean = weigh_choices(self._looker, [shot.picture], inquiry.question, self._choices)
+            found = replace(found, votes={**found.votes, LOOKED: tuple(lean.tolist())})
+            self.count_look(1, shots)
+        elif inquiry.is_about_a_colour and found.is_hopeful:
+            found = replace(found, draft=self._drafter.colour(found, shot.picture))
+            self.count_look(1, shots)
+        elif question:
+            said = to_the_wearer(self._looker.look([shot.picture], about_the_wearer(question), REPLY_TOKENS))
+            found = replace(found, text=f"Seems to show: {said}.")
+            self.count_look(1, shots)
+        found = replace(found, depth="probed")
+        return self._with_its_time(found if inquiry.is_about_a_colour else self._with_writing(found, instants))
 
     @cached_property
     def _choice_vectors(self) -> Floats:
         inquiry = self._inquiry
         return self._models.image.embed_texts([c if inquiry.side else f"{inquiry.question} {c}" for c in self._choices])
-
-    @cached_property
-    def _thing_vector(self) -> Floats:
-        named = subjects(self._inquiry.topic)[:1]
-        return np.asarray((self._models.image.embed_texts(named) if named else self._query.image_vectors)[0])
-
-    @cached_property
-    def _background(self) -> list[float]:
-        """The best cosine of each hit that has pictures."""
-        indexed = (self._indexed(hit) for hit in self._own_hits())
-        return [self._cosines(frames).max() for frames in indexed if len(frames.starts)]
 
     def _indexed(self, hit: Hit) -> TimedVectors:
         return self._searcher.library.vectors.within(self._searcher.image_space, hit.span)
@@ -166,58 +137,33 @@ class Pictures:
         return answers if beside else (self._cosines(frames) + answers) / 2
 
     def _judged(self, frames: TimedVectors, hit: Hit) -> Finding:
-        cosine = float(self._cosines(frames).max())
+        inquiry, cosine = self._inquiry, float(self._cosines(frames).max())
+        hours = max(inquiry.horizon - hit.at, 0) / 3600
         features = {
             "question": float((frames.vectors @ self._query.image_vectors[0]).max()),
             "question's words": float((frames.vectors @ self._query.image_vectors[-1]).max()),
-            "thing": float((frames.vectors @ self._thing_vector).max()),
-            "at another hour": not at_the_right_time([hit.at], self._inquiry.when, self._inquiry.now)[0],
-            "behind the best frame": min(cosine - max(self._background, default=cosine), 0),
+            "at another hour": not at_the_right_time([hit.at], inquiry.when, inquiry.now)[0],
+            "behind the best frame": min(cosine - self._backdrop.best, 0),
+            "above the usual frame": cosine - self._backdrop.usual,
+            "age, for the last time": math.log1p(hours) * (inquiry.order == "last"),
         }
         chance = self._verifier.weigh("picture", features, Claim(hit.span.middle))
         fits = (frames.vectors @ self._choice_vectors.T).max(axis=0).tolist() if self._choices else []
         scope = self._inquiry.scope
         objection: Objection | None = None if scope.start <= hit.at <= scope.end else "wrong_time"
-        return Finding(hit, hit.span, "", chance, objection=objection, votes={"in view": tuple(fits)} if fits else {})
+        votes = {"in view": tuple(fits)} if fits else {}
+        return Finding(hit, hit.span, "", chance, objection=objection, votes=votes)
 
-    def _looked(
-        self,
-        found: Finding,
-        shots: Sequence[Shot],
-        best: Shot,
-        question: str,
-        *,
-        beside: bool = False,
-        checks: bool = True,
-    ) -> Finding:
-        """A capable model's check counts in full, so it can overrule the search."""
-        inquiry, pictures = self._inquiry, Frames((shot.picture for shot in shots), best.picture)
-        self._count(len(shots), shots)
-        if checks and not beside and (named := subjects(inquiry.topic)):
-            yes, no = self._looker.weigh(pictures, prompt("look_check", thing=named[0]), ["Yes", "No"])
-            found = replace(found, chance=self._verifier.chance("picture", found.support + yes - no))
-        asked = prompt("look_beside") if beside else inquiry.question
-        if self._choices:
-            found = self._with_lean(found, shots, best, asked)
-        if self._choices and not question:
-            return replace(found, text=f"Looks like: {self._choices[int(np.argmax(found.votes[LOOKED]))]}.")
-        reply = to_the_wearer(self._looker.look(pictures, about_the_wearer(question or asked), REPLY_TOKENS))
-        # If the home server went away meanwhile, the small model here wrote this.
-        draft = Draft(reply, found.chance) if reply and self._sight and found.is_evidence else None
-        return replace(found, text=f"Looks like: {reply}.", draft=draft)
-
-    def _with_lean(self, found: Finding, shots: Sequence[Shot], best: Shot, question: str) -> Finding:
-        lean = weigh_choices(
-            self._looker, Frames((shot.picture for shot in shots), best.picture), question, self._choices
-        )
-        return replace(found, votes={**found.votes, LOOKED: tuple(lean.tolist())})
+    def _judged_alone(self, shot: Shot) -> Finding:
+        times = np.array([shot.at])
+        frames = TimedVectors(np.array([shot.recording_id]), times, times, self._looker.embed_pictures([shot.picture]))
+        return self._judged(frames, self._hit(shot.recording_id, shot.at))
 
     def _with_its_time(self, found: Finding) -> Finding:
         """When a thing was seen needs no model to say."""
-        if self._inquiry.kind not in ("when", "count") or not found.is_evidence:
+        if self._inquiry.kind not in ("when", "count") or not found.is_hopeful:
             return found
-        reply = f"On {spoken(datetime.fromtimestamp(found.hit.at, self._inquiry.now.tzinfo))}"
-        return replace(found, draft=Draft(reply, self._verifier.chance("answer", found.support)))
+        return replace(found, draft=self._drafter.time(found))
 
     def _with_writing(self, found: Finding, instants: Sequence[tuple[int, float]]) -> Finding:
         shots = self.footage.shots(instants, READING_SIDE)
@@ -235,7 +181,7 @@ class Pictures:
         shots = self.footage.shots(self.footage.spread(span, count), TILE_SIDE)
         for first in range(0, len(shots), SHEET_TILES):
             tiles = shots[first : first + SHEET_TILES]
-            self._count(1, tiles)
+            self.count_look(1, tiles)
             asked = prompt("look_sheet", question=question or self._inquiry.question)
             said = self._looker.look([sheet([tile.picture for tile in tiles])], asked, 2 * REPLY_TOKENS)
             text, covered = f"Seems to show: {' '.join(said.split())}", Span(tiles[0].at, tiles[-1].at)
@@ -247,7 +193,7 @@ class Pictures:
                 findings.append(Finding(self._hit(middle.recording_id, middle.at), covered, text, HOPELESS))
         return findings
 
-    def _count(self, looks: int, shots: Sequence[Shot]) -> None:
+    def count_look(self, looks: int, shots: Sequence[Shot]) -> None:
         self.looks += looks
         self.looked_at += [
             round(shot.at - self._searcher.library.recordings.get(shot.recording_id).start, 2) for shot in shots

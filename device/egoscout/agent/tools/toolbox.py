@@ -50,7 +50,9 @@ class Toolbox:
             return Observation(f"{inert(call.name[:20])}: {inert(str(error))}")
         if self._compact and request.level == "moment" and request.part != "later":
             found = list(dict.fromkeys([*best_evidence(found, self.inquiry), *found]))
-        shown = found[:BRIEF_RESULTS] if self._brief and not self.inquiry.is_a_list else found
+        # All that a large reader has judged is recorded, or a moment that it has refused would still stand.
+        is_cut = self._brief and not self.inquiry.is_a_list and not any(each.is_examined for each in found)
+        shown = found[:BRIEF_RESULTS] if is_cut else found
         findings = tuple(
             dict.fromkeys(self.case.add(each, None if each.depth == "listed" else request.parent) for each in shown)
         )
@@ -68,7 +70,8 @@ class Toolbox:
         name = "video_seg" if call.name == "focus" else call.name
         # Two lines of one moment are two things to read.
         line = request.parent.line if request.parent and request.parent.depth == "listed" else None
-        return name, request.text.lower(), request.span, request.level, line, request.part == "later"
+        rivals = tuple(rival.lead for rival in request.rivals)
+        return name, request.text.lower(), request.span, request.level, line, request.part == "later", rivals
 
     def _judge(self, findings: Sequence[Finding], request: Request) -> Verdict:
         if not (best := min(findings, key=likeliest_first, default=None)):

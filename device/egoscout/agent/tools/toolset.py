@@ -10,6 +10,7 @@ from egoscout.agent.answer.verifier import Setting, Verifier, fitted_verifier
 from egoscout.agent.findings import Finding, likeliest_first
 from egoscout.agent.question.inquiry import Inquiry
 from egoscout.agent.tools.arguments import BadCallError, Request
+from egoscout.agent.tools.examiner import Examiner
 from egoscout.agent.tools.later import Later
 from egoscout.agent.tools.lists import Lists
 from egoscout.agent.tools.pictures import Pictures
@@ -45,7 +46,8 @@ class Tools:
         self._query = Query(inquiry.topic, searcher.models)
         self._own_hits = cache(lambda: self._find(inquiry.topic, inquiry.scope, self._limit))
         self.words = Words(searcher, inquiry, self._query, self.verifier, self._own_hits, self._find_besides)
-        self.pictures = Pictures(searcher, inquiry, self._query, self.verifier, self._own_hits)
+        self.pictures = Pictures(searcher, inquiry, self._query, self.verifier)
+        self.examiner = Examiner(searcher, inquiry, self.verifier, self.words, self.pictures)
         self._lists = Lists(self.words, inquiry, self.verifier)
         self._later = Later(self.words, searcher.models, inquiry, self.verifier, self._find_besides)
 
@@ -71,23 +73,28 @@ class Tools:
         anchor, side = request.parent, self.inquiry.side
         if anchor and request.part == "later":
             span = Span(anchor.hit.at, max(anchor.hit.span.end, self.inquiry.scope.end))
-            return span, self._later.findings(anchor, span)
+            return span, self._examine_later(anchor, span) if anchor.is_examined else self._later.findings(anchor, span)
         span = self._needs_region(request)
         if span.length > LONGEST_SEGMENT_SECONDS:
             raise BadCallError("That is over 10 minutes. Search or skim it first.")
+        if examined := self._examine(request, span):
+            return examined[0].region if request.rivals else span, examined
         if anchor and side and request.part == side:
-            seen = self.pictures.watch(span, 4 * self.alpha, request.text, beside=anchor) if anchor.is_seen else None
+            seen = self.pictures.watch(span, 4 * self.alpha, beside=anchor) if anchor.is_seen else None
             found = seen or self.words.beside(anchor, side)
         elif anchor and anchor.line and not request.part:
-            found = self._watch(span, request.text, anchor if anchor.depth == "listed" else self.words.best_in(span))
+            found = self._watch(span, anchor if anchor.depth == "listed" else self.words.best_in(span))
         else:
-            found = self._watch(span, request.text, self.words.best_in(span))
+            found = self._watch(span, self.words.best_in(span))
         return span, [replace(found, depth="watched", region=span)] if found else []
 
     def frame_probe(self, request: Request) -> Result:
         span = self._needs_region(request)
         anchor = request.parent if not request.part else None
         at = anchor.hit.at if anchor else span.middle
+        lead = self.examiner.reader and (anchor or self._lead_in(Span(at, at)))
+        if lead and (examined := self.examiner.look_closely(lead, request.text)):
+            return Span(at, at), [replace(each, depth="probed") for each in examined]
         if not (found := self.pictures.probe(at, request.text, anchor)):
             raise BadCallError("There is no picture at that time.")
         return Span(at, at), [found]
@@ -100,7 +107,7 @@ class Tools:
 
     def focus(self, request: Request) -> Result:
         span, seconds = self._needs_region(request), 4 * self.alpha
-        if span.length > seconds:
+        if span.length > seconds and not request.rivals:
             middle = request.parent.hit.at if request.parent and not request.part else span.middle
             span = Span(middle, middle).widened(seconds / 2).within(span)
         return self.video_seg(replace(request, span=span))
@@ -109,12 +116,44 @@ class Tools:
     def _limit(self) -> int:
         return LISTED_TO_COUNT if self.inquiry.kind == "count" else LISTED
 
-    def _watch(self, span: Span, question: str, listed: Finding | None) -> Finding | None:
+    def _examine(self, request: Request, span: Span) -> list[Finding] | None:
+        """The large reader's findings, with its pick first."""
+        examiner, anchor, part = self.examiner, request.parent, request.part
+        if not examiner.reader:
+            return None
+        if anchor and request.rivals:
+            found = examiner.compare([anchor, *request.rivals], request.text)
+        elif anchor and part in ("before", "after"):
+            found = examiner.look_beside(anchor, "before" if part == "before" else "after", request.text)
+        else:
+            lead = anchor or self._lead_in(span)
+            found = examiner.watch(lead, span, request.text) if lead else None
+        return found and sorted(found, key=likeliest_first)
+
+    def _examine_later(self, anchor: Finding, span: Span) -> list[Finding]:
+        """The anchor is compared with the likeliest moments since that the reader has not seen."""
+        since = Span(anchor.hit.span.end + 1e-3, span.end)
+        listed = self._listed(self._find_besides(self.inquiry.topic, since), since) if since.length > 0 else []
+        rivals: list[Finding] = []
+        for found in sorted([*listed, *self._later.mentions(anchor, span)], key=lambda each: -each.support):
+            is_apart = all(not rival.region.overlaps(found.region) for rival in rivals)
+            if is_apart and not self.examiner.has_shown(found):
+                rivals.append(found)
+        if not rivals:
+            return []
+        # If the reader is lost now, nothing has checked the answer, so the moment is only shown.
+        examined = self.examiner.compare([anchor, *rivals]) or [replace(anchor, draft=None)]
+        return sorted(examined, key=likeliest_first)
+
+    def _lead_in(self, span: Span) -> Finding | None:
+        return _likelier(self.words.best_in(span), self.pictures.watch(span, 4 * self.alpha))
+
+    def _watch(self, span: Span, listed: Finding | None) -> Finding | None:
         """The words are read first. Where they give no sure answer, the pictures may be the likelier evidence."""
         read = self.words.read(listed) if listed and (listed.is_hopeful or self.inquiry.choices) else listed
         if read and read.draft and read.draft.chance.is_enough:
             return read
-        return _likelier(read, self.pictures.watch(span, 4 * self.alpha, question))
+        return _likelier(read, self.pictures.watch(span, 4 * self.alpha))
 
     def _sample(self, span: Span, count: int, question: str) -> Result:
         seen = self.pictures.sample(span, count, question, sheets=self._sheets)
@@ -145,7 +184,9 @@ class Tools:
         for hit in hits:
             read, seen = self.words.listed(hit, bounds), self.pictures.glance(hit)
             same = next((each for each in read if hit.span.start <= each.hit.at <= hit.span.end), None)
-            findings += [each for each in (_likelier(same, seen), *(each for each in read if each is not same)) if each]
+            own = [each for each in (_likelier(same, seen), *(each for each in read if each is not same)) if each]
+            # A large reader is shown the lines around a lead, so one lead is enough, and no hit is crowded out.
+            findings += [_likelier(next(iter(read), None), seen) or own[0]] if own and self.examiner.reader else own
         # Neighbouring hits share lines.
         return list({(finding.line, finding.hit.at): finding for finding in findings}.values())
 

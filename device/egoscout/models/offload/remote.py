@@ -114,6 +114,7 @@ class RemoteModel:
             return link.trouble("busy", "is busy. Try again shortly", OVERTAKEN_REST_SECONDS)
         if problem.code == "failed":
             return link.trouble("model_failed", f"could not run its {role} model: {detail}", FAILED_MODEL_REST_SECONDS)
-        if problem.code == "context_full" and role == "policy":
+        # A caller that needs this very model can try again with less. Any other runs the call here.
+        if problem.code == "context_full" and (role == "policy" or (role == "vision" and self._errand.model)):
             return ContextFullError(f"{detail}.")
         return link.trouble("unsuited", f"cannot take this call: {detail}")

@@ -14,6 +14,7 @@ from egoscout.models.interfaces import (
     Frames,
     Generator,
     ImageEmbedder,
+    LargeReader,
     Looker,
     Message,
     Sight,
@@ -99,6 +100,19 @@ class QuestionModels(_Routes):
     def server_sight(self) -> Sight | None:
         """What the server's vision model should be shown, if a call would go to it now."""
         return Sight(offer.frames, offer.side) if (offer := self._server.offer(self._looking)) else None
+
+    def server_reader(self) -> LargeReader | None:
+        """The server's vision model. A call that it misses fails, since no small model can stand in for it."""
+        if not (offer := self._server.offer(self._looking)):
+            return None
+        remote = RemoteModel(self._server, replace(self._looking, model=offer.model))
+
+        def look(pictures: Sequence[Picture], prompt: str, max_tokens: int) -> str:
+            if not (made := remote.look(pictures, prompt, max_tokens)):
+                raise ModelError("The home server did not answer.")
+            return made.value
+
+        return LargeReader(offer.model, Sight(offer.frames, offer.side), look)
 
     def look(self, pictures: Sequence[Picture], prompt: str, max_tokens: int) -> str:
         made = RemoteModel(self._server, self._looking).look(pictures, prompt, max_tokens)

@@ -94,8 +94,8 @@ class Reply(_Response, Generic[Result]):
 class Offer(_Response):
     model: str = Field(description="The name that is stored with all that the model makes.")
     runs_on: str
-    frames: int = Field(default=1, ge=1, le=MAX_FRAMES, description="How many frames of a moment to show it.")
-    side: int = Field(default=512, ge=MIN_SIDE, le=MAX_SIDE, description="The longest side of a frame seen alone.")
+    frames: int = Field(default=1, ge=1, le=MAX_FRAMES, description="How many frames to show it in one call.")
+    side: int = Field(default=512, ge=MIN_SIDE, le=MAX_SIDE, description="The longest side of a frame seen closely.")
     style: Style | None = Field(default=None, description="What a policy reads and writes.")
 
 
