@@ -44,6 +44,7 @@ def test_real_footage_is_indexed_and_answered(shared):
 
 def test_a_model_is_converted(monkeypatch, tmp_path):
     monkeypatch.setenv("SCOUT_MODELS__CACHE", str(tmp_path / "models"))
+    monkeypatch.setenv("SCOUT_MODELS__READER", "google/flan-t5-base")
     monkeypatch.setenv("SCOUT_MODELS__SPEECH", "openai/whisper-tiny")
     assert [row["role"] for row in scout("models", "prepare", "speech") if row["ready"]] == ["speech"]
 

@@ -29,7 +29,7 @@ SETTINGS = Settings(
 )
 EXACTLY_TIMED_GROUPS = ("diaries", "own", "conversations")
 PICTURE_GROUPS = ("kitchens", "footage")
-PICTURE_HEADS: tuple[HeadName, ...] = ("picture", "colour", "day")
+PICTURE_HEADS: tuple[HeadName, ...] = ("picture", "present", "colour", "day")
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,8 @@ class Truth:
             return None
         if self.question.is_absent:
             return False
+        if head == "present":
+            return True
         if head in ("line", "picture", "watched"):
             return self._is_the_moment(claim.at, PAUSE_SECONDS if head == "watched" else 0)
         if self.question.answers is None:

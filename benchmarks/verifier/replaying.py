@@ -2,11 +2,14 @@
 
 import base64
 import hashlib
+import io
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any
+
+from PIL import Image
 
 
 class WaitingError(Exception):
@@ -57,6 +60,7 @@ class Replay:
         *pictures, words = parts
         (folder / "prompt.txt").write_text(words["text"], encoding="utf-8")
         for number, picture in enumerate(pictures, 1):
-            (folder / f"{number}.jpg").write_bytes(base64.b64decode(picture["image_url"]["url"].partition(",")[2]))
+            sent = base64.b64decode(picture["image_url"]["url"].partition(",")[2])
+            Image.open(io.BytesIO(sent)).save(folder / f"{number}.png", compress_level=1)
         self.waiting[folder], self._has_missed = self.topic, True
         return None

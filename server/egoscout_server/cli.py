@@ -54,7 +54,7 @@ def _state() -> "State":
 @click.option("--policy", metavar="MODEL", help="The same, for the model that writes turns.")
 @click.option("--speech", metavar="MODEL", help="A Whisper model's Hub id or folder, or none.")
 @click.option("--no-embedding", is_flag=True, help="Leave the embedders out.")
-@_count_option("--frames", None, 64, "How many frames of a moment the vision model is shown. [default: by hardware]")
+@_count_option("--frames", None, 64, "How many frames the vision model is shown in one call. [default: by hardware]")
 @_count_option("--queue", 16, 1024, "How many calls may wait.")
 @_count_option("--rate", 100, 100_000, "Requests a second for each device.")
 @_count_option("--engine-calls", 8, 256, "How many calls an engine is given at once.")

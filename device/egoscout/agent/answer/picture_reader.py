@@ -8,7 +8,7 @@ from datetime import datetime
 import numpy as np
 
 from egoscout.agent.answer.backdrop import Backdrop
-from egoscout.agent.answer.verifier import Claim, Verifier
+from egoscout.agent.answer.verifier import Chance, Claim, Features, Verifier
 from egoscout.agent.findings import Draft, Finding
 from egoscout.agent.prompts import prompt
 from egoscout.agent.question.inquiry import Inquiry
@@ -26,19 +26,21 @@ _DAY_SECONDS = 86400
 
 
 class PictureDrafter:
+    """`presence` is the chance that the footage shows the thing at all."""
+
     def __init__(self, looker: Looker, inquiry: Inquiry, backdrop: Backdrop, verifier: Verifier) -> None:
         self._looker, self._inquiry, self._backdrop, self._verifier = looker, inquiry, backdrop, verifier
 
-    def colour(self, found: Finding, picture: Picture) -> Draft:
+    def colour(self, found: Finding, presence: Chance, picture: Picture) -> Draft:
         asked = prompt("look_colour", question=about_the_wearer(self._inquiry.topic))
         beliefs = shares(self._looker.weigh([picture], asked, COLOURS))
         # A colour that the question names is some other thing's, and the model would only repeat it.
         is_new = [colour.lower() not in terms(self._inquiry.topic) for colour in COLOURS]
         best = int(np.argmax(beliefs * is_new))
-        features = {"moment": _bounded(found.support), "belief": float(beliefs[best])}
+        features = {**_of_the_moment(found, presence), "belief": float(beliefs[best])}
         return Draft(COLOURS[best], self._verifier.weigh("colour", features, Claim(found.hit.at, COLOURS[best])))
 
-    def time(self, found: Finding) -> Draft | None:
+    def time(self, found: Finding, presence: Chance) -> Draft | None:
         """The day alone, where that answers the question: it is right far more often than the very moment is."""
         inquiry, at = self._inquiry, datetime.fromtimestamp(found.hit.at, self._inquiry.now.tzinfo)
         is_about_the_hour = "day" not in inquiry.wanted or inquiry.scope.length <= _DAY_SECONDS
@@ -50,7 +52,7 @@ class PictureDrafter:
         own = others.pop(at.date())
         beyond = [fit for day, fit in others.items() if (day > at.date()) == (inquiry.order == "last")]
         features = {
-            "moment": _bounded(found.support),
+            **_of_the_moment(found, presence),
             "ahead of other days": _lead(own, list(others.values())),
             "a day beyond it fits": (_CLEAR_GAP - _lead(own, beyond)) * bool(inquiry.order),
         }
@@ -62,6 +64,5 @@ def _lead(own: float, others: list[float]) -> float:
     return min([_CLEAR_GAP, *(own - other for other in others)])
 
 
-def _bounded(odds: float) -> float:
-    """A moment that the user has named has infinite odds, and is as good as the best that the weights have seen."""
-    return min(odds, 3)
+def _of_the_moment(found: Finding, presence: Chance) -> Features:
+    return {"moment": found.chance.probability, "presence": presence.probability}

@@ -16,11 +16,12 @@ Features = Mapping[str, float]
 
 HeadName = Literal[
     "line", "picture", "watched", "reply", "yes", "no", "follows", "replaces", "answer", "verdict", "choice",
-    "promise", "visitor", "engagement", "colour", "day",
+    "promise", "visitor", "engagement", "present", "colour", "day",
 ]  # fmt: skip
 """What is weighed:
 
 line, picture  that a line or a frame, as the index lists it, is the moment asked about
+present        that the footage shows what is asked about at all, going by its best frame
 colour, day    that the colour which the small vision model names in a frame, or the frame's day, is the right reply
 watched        that a line is the moment, once the reader has read it
 reply, yes, no that the reader's draft was right when the line was said

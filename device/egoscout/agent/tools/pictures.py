@@ -54,6 +54,7 @@ class Pictures:
         self._drafter = PictureDrafter(self._looker, inquiry, self._backdrop, verifier)
         self._choices = () if choice_times(inquiry) else inquiry.choices
         self.footage = Footage(searcher, inquiry.horizon)
+        self._best_cosine, self._presence = -math.inf, HOPELESS
         self.looks = 0
         self.looked_at: list[float] = []
 
@@ -104,7 +105,7 @@ class Pictures:
             found = replace(found, votes={**found.votes, LOOKED: tuple(lean.tolist())})
             self.count_look(1, shots)
         elif inquiry.is_about_a_colour and found.is_hopeful:
-            found = replace(found, draft=self._drafter.colour(found, shot.picture))
+            found = replace(found, draft=self._drafter.colour(found, self._presence, shot.picture))
             self.count_look(1, shots)
         elif question:
             said = to_the_wearer(self._looker.look([shot.picture], about_the_wearer(question), REPLY_TOKENS))
@@ -148,6 +149,11 @@ class Pictures:
             "age, for the last time": math.log1p(hours) * (inquiry.order == "last"),
         }
         chance = self._verifier.weigh("picture", features, Claim(hit.span.middle))
+        if cosine > self._best_cosine:
+            of_the_best = {name: features[name] for name in ("question", "above the usual frame")}
+            self._best_cosine, self._presence = cosine, self._verifier.weigh("present", of_the_best, Claim())
+        # Many frames may show the thing, each unlikely to be the very moment, so the best decides whether any is shown.
+        chance = replace(chance, is_enough=self._presence.is_enough and chance.is_hopeful)
         fits = (frames.vectors @ self._choice_vectors.T).max(axis=0).tolist() if self._choices else []
         scope = self._inquiry.scope
         objection: Objection | None = None if scope.start <= hit.at <= scope.end else "wrong_time"
@@ -163,7 +169,7 @@ class Pictures:
         """When a thing was seen needs no model to say."""
         if self._inquiry.kind not in ("when", "count") or not found.is_hopeful:
             return found
-        return replace(found, draft=self._drafter.time(found))
+        return replace(found, draft=self._drafter.time(found, self._presence))
 
     def _with_writing(self, found: Finding, instants: Sequence[tuple[int, float]]) -> Finding:
         shots = self.footage.shots(instants, READING_SIDE)
