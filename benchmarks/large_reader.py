@@ -81,6 +81,7 @@ def ask_all(work: Path, wearer: Wearer, count: int, models: RememberedModels, re
                     searcher, now = Searcher(memory.library, models), question.asked_at.astimezone(timezone.utc)
                     toolbox = equip(searcher, question.text, (), now, method, make_tools=make_tools)
                     answers[strategy] = pursue(Planner(strategy), toolbox, method, lambda _: replay.stop_if_waiting())
+                    replay.stop_if_waiting()
                     if not toolbox.tools.examiner.reader and toolbox.tools.examiner.notes:
                         raise SystemExit(f"{question.id}: {toolbox.tools.examiner.notes[0]}")
             except WaitingError:

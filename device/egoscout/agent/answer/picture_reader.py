@@ -40,14 +40,12 @@ class PictureDrafter:
         features = {**_of_the_moment(found, presence), "belief": float(beliefs[best])}
         return Draft(COLOURS[best], self._verifier.weigh("colour", features, Claim(found.hit.at, COLOURS[best])))
 
-    def time(self, found: Finding, presence: Chance) -> Draft | None:
+    def time(self, found: Finding, presence: Chance) -> Draft:
         """The day alone, where that answers the question: it is right far more often than the very moment is."""
         inquiry, at = self._inquiry, datetime.fromtimestamp(found.hit.at, self._inquiry.now.tzinfo)
         is_about_the_hour = "day" not in inquiry.wanted or inquiry.scope.length <= _DAY_SECONDS
         if inquiry.is_habit or is_about_the_hour or at.date() not in self._backdrop.days:
-            return (
-                Draft(f"On {spoken(at)}", self._verifier.chance("answer", found.support)) if found.is_evidence else None
-            )
+            return Draft(f"On {spoken(at)}", self._verifier.chance("answer", found.support))
         others = dict(self._backdrop.days)
         own = others.pop(at.date())
         beyond = [fit for day, fit in others.items() if (day > at.date()) == (inquiry.order == "last")]

@@ -104,7 +104,7 @@ class Pictures:
             lean = weigh_choices(self._looker, [shot.picture], inquiry.question, self._choices)
             found = replace(found, votes={**found.votes, LOOKED: tuple(lean.tolist())})
             self.count_look(1, shots)
-        elif inquiry.is_about_a_colour and found.is_hopeful:
+        elif inquiry.is_about_a_colour and found.is_evidence:
             found = replace(found, draft=self._drafter.colour(found, self._presence, shot.picture))
             self.count_look(1, shots)
         elif question:
@@ -167,7 +167,7 @@ class Pictures:
 
     def _with_its_time(self, found: Finding) -> Finding:
         """When a thing was seen needs no model to say."""
-        if self._inquiry.kind not in ("when", "count") or not found.is_hopeful:
+        if self._inquiry.kind not in ("when", "count") or not found.is_evidence:
             return found
         return replace(found, draft=self._drafter.time(found, self._presence))
 
