@@ -11,7 +11,7 @@ SPEAKS_FOR = {
     "words in the clause", "words in the sentence", "words in the source", "thing in the line",
     "rarest word in the exhibit", "has the wanted value", "names the state", "sets the state", "promise by the doer",
     "age, for the first time", "thing's likeness", "least likeness", "mean likeness", "question", "question's words",
-    "behind the best frame", "above the usual frame", "moment", "presence", "ahead of other days",
+    "behind the best frame", "above the usual frame", "moment", "presence", "stands out", "ahead of other days",
     # What the reader makes of it.
     "likelihood", "likelihood a word", "belief", "of the wanted sort", "says no",
     # That a later line changes it.

@@ -30,6 +30,10 @@ class Backdrop:
             return min([*cosines, VIEW_EVEN])
         return cosines[max(_USUAL_PLACE, int(_USUAL_SHARE * len(cosines))) - 1]
 
+    def standing_of(self, cosine: float) -> float:
+        """How far a frame stands out. A thing that is nearly always in view lifts the usual frame instead."""
+        return max(cosine - self.usual, self.usual - VIEW_EVEN)
+
     @cached_property
     def days(self) -> dict[date, float]:
         """Each day's best cosine."""

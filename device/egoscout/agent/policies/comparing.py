@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterable
 from typing import Any
 
 from egoscout.agent.answer.combine import leading_draft
-from egoscout.agent.findings import Finding, Observation, likeliest_first
+from egoscout.agent.findings import Finding, Observation
 from egoscout.agent.loop import Turns
 from egoscout.agent.tools.toolbox import Toolbox
 from egoscout.agent.turns import Call, Turn
@@ -83,7 +83,8 @@ class Comparing:
     def _search(self, thought: str, arguments: dict[str, Any]) -> Turns:
         if self._examiner.reader:
             observations = yield from self._act(thought, Call("rag", arguments))
-            found = sorted((finding for seen in observations for finding in seen.findings), key=likeliest_first)
+            # By that search's own ranking, since the question's words did not find the moment.
+            found = sorted((each for seen in observations for each in seen.findings), key=lambda each: -each.hit.score)
             if (yield from self._compare(self._case.of_lead(finding.lead)[0] for finding in found)):
                 yield from self._follow_wishes()
 

@@ -150,7 +150,7 @@ class Pictures:
         }
         chance = self._verifier.weigh("picture", features, Claim(hit.span.middle))
         if cosine > self._best_cosine:
-            of_the_best = {name: features[name] for name in ("question", "above the usual frame")}
+            of_the_best = {"question": features["question"], "stands out": self._backdrop.standing_of(cosine)}
             self._best_cosine, self._presence = cosine, self._verifier.weigh("present", of_the_best, Claim())
         # Many frames may show the thing, each unlikely to be the very moment, so the best decides whether any is shown.
         chance = replace(chance, is_enough=self._presence.is_enough and chance.is_hopeful)

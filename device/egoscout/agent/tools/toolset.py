@@ -185,8 +185,10 @@ class Tools:
             read, seen = self.words.listed(hit, bounds), self.pictures.glance(hit)
             same = next((each for each in read if hit.span.start <= each.hit.at <= hit.span.end), None)
             own = [each for each in (_likelier(same, seen), *(each for each in read if each is not same)) if each]
-            # A large reader is shown the lines around a lead, so one lead is enough, and no hit is crowded out.
-            findings += [_likelier(next(iter(read), None), seen) or own[0]] if own and self.examiner.reader else own
+            if self.examiner.reader and (lead := _likelier(next(iter(read), None), seen)):
+                # It is shown the lines around a lead, so one lead is enough, and no hit is crowded out.
+                own = [replace(lead, hit=replace(lead.hit, score=hit.score))]
+            findings += own
         # Neighbouring hits share lines.
         return list({(finding.line, finding.hit.at): finding for finding in findings}.values())
 
