@@ -26,9 +26,9 @@ from offload_rig import Server, paired_server
 from egoscout import Memory
 from egoscout.config import Settings, load_settings
 from egoscout.evaluation.questions import read_questions
+from egoscout.models.model_loader import Models
 from egoscout.models.offload.link import Link
 from egoscout.models.offload.remote import RemoteModel
-from egoscout.models.roles import Models
 
 EXISTING = click.Path(exists=True, path_type=Path)
 # A caption's words depend on which model wrote it. Nothing else may depend on where the work ran.

@@ -19,8 +19,8 @@ from egoscout.arrays import unit
 from egoscout.config import Settings
 from egoscout.models.interfaces import LargeReader, Reply, Utterance
 from egoscout.models.large_readers import LargeReaders
+from egoscout.models.model_loader import Models
 from egoscout.models.reader_table import ENDPOINT_SIGHT
-from egoscout.models.roles import Models
 from egoscout.search.words import stems, subjects
 
 THINGS = {"apple": (200, 30, 30), "frog": (30, 200, 30), "keys": (30, 30, 200), "wall": (120, 120, 120)}

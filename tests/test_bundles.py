@@ -11,7 +11,7 @@ from scripted import write_timeline
 from egoscout.config import ModelSettings, Settings
 from egoscout.errors import ScoutError
 from egoscout.models import cache, files
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 from egoscout_export import bundles
 
 

@@ -1,13 +1,13 @@
-import errno
+import sqlite3
 from datetime import datetime, timezone
 
 import pytest
 from scripted import write_timeline
 
 from egoscout.agent.question.reference import Reference, read_reference
-from egoscout.errors import InputError
-from egoscout.keeping import answers
-from egoscout.keeping.forgetting import expire
+from egoscout.control.retention import expire
+from egoscout.errors import InputError, LibraryError
+from egoscout.store import answers, erasing
 from egoscout.time import Span
 
 NOW = datetime(2024, 3, 6, 12, tzinfo=timezone.utc)
@@ -109,12 +109,11 @@ def test_a_saved_answer_comes_back_as_it_was_and_only_its_owner_reads_it(diary):
     exchange = diary.converse("Where did I put the passport?")
     diary.ask("Where is the orchid?")
     assert diary.answers() == [exchange]
-    assert (diary.library.folder / answers.ANSWERS_FILE).stat().st_mode & 0o077 == 0
+    assert not any(path.stat().st_mode & 0o077 for path in diary.library.folder.iterdir())
 
 
-def test_only_the_latest_answers_are_kept_and_a_damaged_file_is_replaced(diary, monkeypatch):
+def test_only_the_latest_answers_are_kept(diary, monkeypatch):
     monkeypatch.setattr(answers, "KEPT_ANSWERS", 2)
-    (diary.library.folder / answers.ANSWERS_FILE).write_text('[{"id": ')
     for thing in ("violin", "orchid", "plumber"):
         diary.converse(f"Where is the {thing}?")
     assert questions(diary) == ["Where is the orchid?", "Where is the plumber?"]
@@ -147,29 +146,37 @@ def test_other_changes_erase_answers_too(diary, change):
     expire(diary.library, diary.settings.index.kept_since)
     assert len(diary.answers()) == 1
     change(diary)
-    assert not (diary.library.folder / answers.ANSWERS_FILE).exists()
+    assert diary.answers() == []
 
 
 def test_an_answer_is_not_saved_if_its_time_was_forgotten_while_it_was_sought(diary):
     def forget_meanwhile(step):
         if step.tool == "answer":
             with diary.reopened() as other, other.library.transaction():
-                other.library.erase(other.library.recordings.get(1), Span(0, 1))
+                erasing.erase(other.library, [(other.library.recordings.get(1), Span(0, 1))])
 
     assert diary.converse("Where did I first put the passport?", on_step=forget_meanwhile).answer.found
     assert diary.answers() == []
 
 
-def test_a_full_disk_stops_neither_answering_nor_forgetting(diary, monkeypatch):
-    def refuse(*_, **__):
-        raise OSError(errno.ENOSPC, "No space left on device")
+def test_a_full_disk_stops_no_answer_and_loses_none(diary, monkeypatch, caplog):
+    def refuse(*_):
+        raise sqlite3.OperationalError("database or disk is full")
 
-    for at in ("2024-03-04 12:00", None):
-        diary.converse("Where did I put the passport?", at)
-    monkeypatch.setattr(answers, "new_file", refuse)
-    assert (diary.converse("When did I water the orchid?").answer.found, len(diary.answers())) == (True, 2)
-    diary.forget("2024-03-05")
-    assert diary.answers() == []
+    diary.converse("Where did I put the passport?")
+    monkeypatch.setattr(answers.SavedAnswers, "add", refuse)
+    assert (diary.converse("When did I water the orchid?").answer.found, len(diary.answers())) == (True, 1)
+    assert "not saved" in caplog.text
+    monkeypatch.setattr("egoscout.store.recordings.Recordings.set_time", refuse)
+    with pytest.raises(LibraryError, match="free space"):
+        diary.retime("diary.jsonl", by="1h")
+    assert len(diary.answers()) == 1
+
+
+def test_a_time_of_asking_does_not_pass_to_an_unrelated_question(diary):
+    early = diary.converse("Where did I put the passport?", "2024-03-01 12:00")
+    later = diary.converse("When did I water the orchid?", follows=early.id)
+    assert (later.at, later.answer.found) == (None, True)
 
 
 def test_deleting_an_answer_takes_its_follow_ups(diary):

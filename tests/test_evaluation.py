@@ -18,7 +18,7 @@ from egoscout.evaluation.replies import grade, token_f1
 from egoscout.evaluation.report import wilson
 from egoscout.evaluation.scoring import REPLY_MEASURES, names_the_answer
 from egoscout.memory import Memory
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 from egoscout.time import Span
 
 CHOICES = ["In the pond", "In the bowl"]

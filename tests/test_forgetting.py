@@ -9,8 +9,8 @@ from scripted import ScriptedModels, thing_in, write_timeline, write_tone, write
 
 from egoscout import Memory, ask_video
 from egoscout.config import load_settings
+from egoscout.control.retention import expire
 from egoscout.errors import InputError
-from egoscout.keeping.forgetting import expire
 from egoscout.media.pictures import from_thumbnail
 from egoscout.search.footage import Footage
 from egoscout.search.searcher import Searcher
@@ -68,7 +68,7 @@ def test_the_pooled_vectors_forget_too(memory, day):
 def test_no_tool_or_result_reaches_into_it(memory, day):
     memory.index(day)
     memory.forget(*KEYS)
-    hidden = memory.library.forgotten.ranges()[0]
+    hidden = memory.library.ranges.on_clock(0)[0]
     footage = Footage(Searcher(memory.library, memory.models), float("inf"))
     recording = memory.library.recordings.within(hidden)[0]
     shots = footage.shots([(recording.id, recording.start + tenth / 10) for tenth in range(550, 750)], 96)

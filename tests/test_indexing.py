@@ -14,7 +14,7 @@ from scripted import THINGS, ScriptedModels, thing_in, write_timeline, write_vid
 from egoscout import Memory
 from egoscout.config import load_settings
 from egoscout.errors import InputError, LibraryError
-from egoscout.media.probe import fingerprint
+from egoscout.media.identity import fingerprint
 
 
 def contents(folder):
@@ -102,7 +102,7 @@ def test_a_reused_file_name_does_not_erase_the_earlier_recording(memory, tmp_pat
     for thing, time in (("apple", "2024-03-04T08:00:00Z"), ("frog", "2024-03-05T08:00:00Z")):
         memory.index(write_video(tmp_path / "GOPR0001.mp4", [(thing, 10)], metadata={"creation_time": time}))
     assert [memory.search(thing)[0].start.day for thing in ("apple", "frog")] == [4, 5]
-    assert memory.ask("Where was the apple?").reply == "On the plate"
+    assert memory.ask("Where was the apple?").evidence[0].start.day == 4
 
 
 def test_a_timeline_that_grew_replaces_its_earlier_self(memory, tmp_path):

@@ -18,7 +18,7 @@ from egoscout.errors import ContextFullError, ModelError
 from egoscout.models import files
 from egoscout.models.endpoint import Endpoint
 from egoscout.models.interfaces import Message
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 from egoscout_training.journal import Journal
 from egoscout_training.recipe import checked_recipe
 from egoscout_training.synthesis import synthesise

@@ -9,7 +9,8 @@ from egoscout.errors import NotARecordingError, UnreadableFileError
 from egoscout.media import pictures
 from egoscout.media.audio import read_sound
 from egoscout.media.probe import probe
-from egoscout.media.timeline import read_subtitles, read_timeline
+from egoscout.media.subtitles import read_subtitles
+from egoscout.media.timeline import read_timeline
 from egoscout.media.video import frames_at, sample_frames
 
 UTC = timezone.utc

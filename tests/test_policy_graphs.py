@@ -17,8 +17,8 @@ from egoscout.config import ModelSettings
 from egoscout.errors import ContextFullError, ModelError
 from egoscout.models import files
 from egoscout.models.interfaces import Message
+from egoscout.models.model_loader import Models
 from egoscout.models.policies import open_policy
-from egoscout.models.roles import Models
 from egoscout_export import gguf_files, loading, tensorrt_engines
 from egoscout_export.checkpoint import Checkpoint
 from egoscout_export.onnx_export import CALIBRATED, export_onnx

@@ -11,7 +11,7 @@ from egoscout.config import ModelSettings, Settings
 from egoscout.evaluation import hardware
 from egoscout.evaluation.caching import CachedModels
 from egoscout.models import files
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 
 SETTINGS = Settings(models=ModelSettings(cache=MODEL_CACHE))
 

@@ -20,9 +20,9 @@ from egoscout.models import hardware, large_readers
 from egoscout.models.cache import SMALL_READER
 from egoscout.models.large_readers import measure_machine
 from egoscout.models.llama_vision import LlamaLooker
+from egoscout.models.model_loader import Models
 from egoscout.models.reader_record import Record, Trial
 from egoscout.models.reader_table import QWEN_2B, QWEN_4B, QWEN_8B, Machine
-from egoscout.models.roles import Models
 from egoscout_export import bundles
 
 KEYS = "Where were the keys?"

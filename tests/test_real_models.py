@@ -16,7 +16,7 @@ from egoscout.errors import ContextFullError
 from egoscout.media.audio import read_sound
 from egoscout.media.sample import QUESTION, SCENE_SECONDS, build_sample
 from egoscout.models.interfaces import Message
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 
 pytestmark = pytest.mark.real
 

@@ -20,8 +20,8 @@ from egoscout import Memory
 from egoscout.agent import turns
 from egoscout.config import ModelSettings, Settings, load_settings
 from egoscout.models.interfaces import Message
+from egoscout.models.model_loader import Models
 from egoscout.models.offload import pairing, server_state
-from egoscout.models.roles import Models
 from egoscout_server.certificate import own_certificate
 from egoscout_server.cli import main
 from egoscout_server.lineup import open_model

@@ -4,7 +4,7 @@ from scripted import ScriptedModels
 
 from egoscout.config import AskSettings, ModelSettings, Settings, load_settings
 from egoscout.evaluation import hardware
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 
 
 class Overflowing(ScriptedModels):

@@ -14,7 +14,7 @@ from egoscout.arrays import Floats, Picture
 from egoscout.config import Settings
 from egoscout.models.files import Role
 from egoscout.models.interfaces import Reply
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 from egoscout.models.t5 import T5Reader
 
 

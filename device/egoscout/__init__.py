@@ -2,7 +2,12 @@
 
 import importlib
 import os
+import sys
 from typing import TYPE_CHECKING, Any
+
+from egoscout.moved import MovedModules
+
+sys.meta_path.append(MovedModules())
 
 # ONNX Runtime reports usage to its maker unless this is set before anything imports it.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -10,10 +15,10 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 if TYPE_CHECKING:
     from egoscout.agent.types import Answer, Step
     from egoscout.errors import ScoutError
-    from egoscout.memory import Memory, ask_video
+    from egoscout.memory import Memory, ask_video, restore
     from egoscout.search.moment import Moment
 
-__all__ = ["Answer", "Memory", "Moment", "ScoutError", "Step", "ask_video"]
+__all__ = ["Answer", "Memory", "Moment", "ScoutError", "Step", "ask_video", "restore"]
 
 _HOMES = {
     "Answer": "agent.types",
@@ -22,6 +27,7 @@ _HOMES = {
     "ScoutError": "errors",
     "Step": "agent.types",
     "ask_video": "memory",
+    "restore": "memory",
 }
 
 

@@ -21,6 +21,9 @@ Trouble = Literal[
 ]
 
 
+LIFTING_ADVICE = "If that range was a slip, run 'scout forget --lift --since TIME'."
+
+
 class ScoutError(Exception):
     """Base of every error that the command line shows without a traceback."""
 
@@ -39,6 +42,10 @@ class NotARecordingError(UnreadableFileError):
 
 class LeftOutError(NotARecordingError):
     """A recording that the owner has forgotten, or does not keep."""
+
+
+class HeldBackError(LeftOutError):
+    """A recording that arrived in a forgotten range, and that lifting the range would let in."""
 
 
 class LibraryError(ScoutError):

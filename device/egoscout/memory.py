@@ -1,37 +1,41 @@
 """The public API."""
 
 import os
-import secrets
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from egoscout import conversation
 from egoscout.agent.ask import Method, ask
-from egoscout.agent.followup import Earlier, follow_up
-from egoscout.agent.question.reference import read_reference
 from egoscout.agent.types import Answer, Step
+from egoscout.arguments import MAX_CHOICES as MAX_CHOICES
+from egoscout.arguments import MAX_QUESTION_CHARACTERS as MAX_QUESTION_CHARACTERS
+from egoscout.arguments import MAX_RESULTS as MAX_RESULTS
+from egoscout.arguments import PathLike, Paths, checked_choices, checked_limit, checked_text, listed
 from egoscout.config import Settings, load_settings
-from egoscout.errors import InputError, ServerError, UnreadableFileError
+from egoscout.control import forgetting, retiming
+from egoscout.control.choosing import choose
+from egoscout.conversation import Exchange
+from egoscout.copies import restore as restoring
+from egoscout.copies.backup import back_up
+from egoscout.copies.clips import cut_clip
+from egoscout.copies.text import timeline_lines
+from egoscout.errors import InputError, LibraryError, ServerError, UnreadableFileError
 from egoscout.ingest.indexer import Indexer, IndexReport
 from egoscout.ingest.intake import take_in_unindexed
 from egoscout.ingest.runner import embed_text
 from egoscout.journal.days import Day, read_day
-from egoscout.keeping import answers, forgetting, showing
-from egoscout.keeping.answers import Exchange
-from egoscout.keeping.choosing import choose
-from egoscout.keeping.clipping import cut_clip
-from egoscout.keeping.copies import back_up, timeline_lines
-from egoscout.keeping.retiming import retime
-from egoscout.keeping.status import Status, read_status
 from egoscout.media.pictures import read_photo
 from egoscout.media.probe import MAX_PIXELS
-from egoscout.models.roles import Models
+from egoscout.models.files import Role
+from egoscout.models.model_loader import Models
 from egoscout.outputs import new_file
+from egoscout.period import Period, TimeLike, read_period
 from egoscout.search.likeness import PHOTO_SIDE, find_alike
 from egoscout.search.meals import with_real_meal_time
 from egoscout.search.moment import Moment
@@ -39,37 +43,17 @@ from egoscout.search.query import Query, read_order
 from egoscout.search.searcher import Preference, Searcher
 from egoscout.search.traces import TracingSearcher
 from egoscout.search.when import read_when
-from egoscout.store.library import FILE_NAME, Library
-from egoscout.store.recordings import State, StoredRecording
-from egoscout.text import one_line
-from egoscout.time import Span, at_offset, is_uncertain, offset_of, parse_duration, to_time
+from egoscout.search.window import Window, on_the_timeline
+from egoscout.store.library import Library, holds_a_library
+from egoscout.store.recordings import StoredRecording
+from egoscout.time import Span, parse_duration, read_time, to_time
+from egoscout.viewing import listing, playback
+from egoscout.viewing.listing import Recording as Recording
+from egoscout.viewing.playback import Playback, Still
+from egoscout.viewing.status import Outline, Status, read_outline, read_status
 
-PathLike = str | os.PathLike[str]
-Paths = PathLike | Iterable[PathLike]
-TimeLike = datetime | str
-
-MAX_QUESTION_CHARACTERS = 2000
-MAX_CHOICES = 26
-MAX_RESULTS = 1000
 FRAME_SIDE = 1280
-
-
-@dataclass(frozen=True)
-class Recording:
-    """`state` is pending, searchable (the first pass is done) or indexed."""
-
-    path: str
-    start: datetime
-    end: datetime
-    time_source: str
-    state: State
-    kind: str
-    camera: str = ""
-    uncertain: bool = False
-    """Whether its time is a guess."""
-    offline: bool = False
-    """Whether its original is out of reach."""
-    id: int = 0
+_ASKING_ROLES: tuple[Role, ...] = ("image", "text", "reranker", "reader", "vision")
 
 
 class Memory:
@@ -81,10 +65,15 @@ class Memory:
         self.library = Library(folder)
 
     @classmethod
-    def open(cls, library: PathLike | None = None, *, settings: Settings | None = None) -> "Memory":
-        """Opens the library in a folder, by default the configured one, and creates it if need be."""
+    def open(
+        cls, library: PathLike | None = None, *, settings: Settings | None = None, create: bool = True
+    ) -> "Memory":
+        """Opens the library in a folder, by default the configured one. With `create`, it need not exist yet."""
         settings = settings or load_settings()
-        return cls((Path(library).expanduser() if library else settings.library_path).absolute(), settings)
+        folder = _library_folder(library, settings)
+        if not (create or holds_a_library(folder)):
+            raise LibraryError(f"There is no library in {folder}. Check --library, or run 'scout index FOLDER' first.")
+        return cls(folder, settings)
 
     def reopened(self) -> "Memory":
         """The same library for the calling thread. It shares the loaded models, so ask one question at a time."""
@@ -101,33 +90,46 @@ class Memory:
 
     def index(self, paths: Paths, *, quick: bool = False, progress: bool = False) -> IndexReport:
         """Indexes files and folders. A file that cannot be read is reported, and the rest goes on."""
-        named = _listed(paths)
+        named = listed(paths)
         places = [Path(os.path.abspath(path.expanduser())) for path in named]  # noqa: PTH100 (keeps links)
         if not any(os.path.lexists(place) for place in places):
             raise InputError(f"There is no file or folder {', '.join(map(str, named)) or 'named'}. Check the path.")
-        with self.library.guarded():
+        with self._changing():
             return Indexer(self.library, self.models, self.settings, progress=progress).run(places, quick=quick)
+
+    def redescribe(
+        self,
+        since: TimeLike | None = None,
+        before: TimeLike | None = None,
+        *,
+        passes: Sequence[str] = ("captions", "speech"),
+        progress: bool = False,
+    ) -> IndexReport:
+        """Has the home server's models write captions and speech again, where other models wrote them."""
+        with self._changing():
+            span = Window(self.library, self._period(since, before), self.settings.zone).span
+            return Indexer(self.library, self.models, self.settings, progress=progress).redescribe(span, passes)
 
     def search(
         self, text: str, since: TimeLike | None = None, before: TimeLike | None = None, limit: int = 10
     ) -> list[Moment]:
         """The moments that match best, best first. Time words such as "yesterday" count back from `before`."""
-        text, zone = _checked(text, "search text"), self.settings.zone
-        span, limit = self._span(since, before), _checked_limit(limit)
-        now = datetime.now(zone) if before is None else datetime.fromtimestamp(span.end, zone)
+        text, zone = checked_text(text, "search text"), self.settings.zone
+        period, limit = self._period(since, before), checked_limit(limit)
+        now = datetime.now(zone) if before is None else datetime.fromtimestamp(period.in_zone(zone).end, zone)
         searcher = Searcher(self.library, self.models)
         with self._answering():
             when = with_real_meal_time(read_when(text, now), self.library, now)
-            hits = searcher.find(
-                Query(when.rest or text, self.models), span, Preference(now, when, read_order(when.rest)), limit
-            )
-            return [searcher.moment(hit, span.end) for hit in hits]
+            query, preference = Query(when.rest or text, self.models), Preference(now, when, read_order(when.rest))
+            window = Window(self.library, period, zone)
+            hits = window.best(lambda span, count: searcher.find(query, span, preference, count), limit)
+            return [searcher.moment(hit, horizon) for hit, horizon in hits]
 
     def search_by_photo(
         self, photo: PathLike | bytes, since: TimeLike | None = None, before: TimeLike | None = None, limit: int = 10
     ) -> list[Moment]:
         """The moments that look most like a photo, given as a file or as its content."""
-        span, limit = self._span(since, before), _checked_limit(limit)
+        period, limit = self._period(since, before), checked_limit(limit)
         try:
             picture = read_photo(
                 photo if isinstance(photo, bytes) else Path(photo).expanduser(), PHOTO_SIDE, MAX_PIXELS
@@ -136,7 +138,8 @@ class Memory:
             raise InputError(f"Cannot search by that file: {error}.") from error
         searcher = Searcher(self.library, self.models)
         with self._answering():
-            return [searcher.moment(hit, span.end) for hit in find_alike(searcher, picture, span, limit)]
+            hits = Window(self.library, period, self.settings.zone).best(partial(find_alike, searcher, picture), limit)
+            return [searcher.moment(hit, horizon) for hit, horizon in hits]
 
     def ask(
         self,
@@ -151,7 +154,7 @@ class Memory:
         now, method = self._time_of_asking(at), Method.configured(self.settings, policy)
         with self._answering():
             searcher = Searcher(self.library, self.models)
-            return ask(searcher, _checked(question, "question"), _checked_choices(choices), now, method, on_step)
+            return ask(searcher, checked_text(question, "question"), checked_choices(choices), now, method, on_step)
 
     def converse(
         self,
@@ -162,43 +165,34 @@ class Memory:
         on_step: Callable[[Step], None] | None = None,
     ) -> Exchange:
         """Asks, and saves the answer. `follows` is the id of the one that "that" or "it" refers to."""
-        question, asked, method = (
-            _checked(question, "question"),
-            self._time_of_asking(None),
-            Method.configured(self.settings),
-        )
-        earlier = next((each for each in self.answers() if each.id == follows), None)
-        if follows is not None and not earlier and read_reference(question, "", asked):
-            raise InputError("The answer that this follows has been erased. Ask the question in full.")
-        at = at or (earlier.at if earlier else None)
-        now, searcher = self._time_of_asking(at), TracingSearcher(self.library, self.models)
+        question, asked = checked_text(question, "question"), self._time_of_asking(None)
+        then, method = self._time_of_asking(at) if at else None, Method.configured(self.settings)
         with self._answering():
-            if earlier and (reference := read_reference(question, earlier.understood, now)):
-                context = Earlier(earlier.understood, earlier.answer)
-                understood, answer = follow_up(searcher, reference, context, now, method, on_step)
-            else:
-                earlier = follows = None
-                understood, answer = question, ask(searcher, question, (), now, method, on_step)
-            for step in answer.steps:
-                if step.looks and step.end:
-                    searcher.note_watched(Span(step.start.timestamp() if step.start else 0, step.end.timestamp()))
-            traces = [*searcher.traces(), *(earlier.traces if earlier else ())]
-            as_read = answers.sources(self.library, traces)
-        exchange = Exchange(
-            secrets.token_hex(8), asked, question, understood, now if at else None, follows, answer, traces
-        )
-        with self.library.guarded():
-            answers.save(self.library, exchange, as_read)
+            searcher = TracingSearcher(self.library, self.models)
+            exchange = conversation.converse(searcher, question, asked, then, follows, method, on_step)
+            as_read = conversation.sources(self.library, exchange.traces)
+        conversation.save(self.library, exchange, as_read)
         return exchange
 
     def answers(self) -> list[Exchange]:
         """What `converse` has saved, oldest first."""
-        return answers.saved(self.library)
+        with self.library.snapshot():
+            return conversation.saved(self.library)
 
     def delete_answers(self, exchange_id: str | None = None) -> None:
         """Deletes one saved answer with its follow-ups, or all of them."""
-        with self.library.guarded():
-            answers.delete(self.library, exchange_id)
+        with self._changing():
+            conversation.delete(self.library, exchange_id)
+
+    def calendar(self) -> listing.Calendar:
+        """Each day that has a recording."""
+        with self.library.snapshot():
+            return listing.calendar(self.library)
+
+    def lines(self, start: float, end: float, kind: str | None = None) -> list[listing.TimedLine]:
+        """The words of at most two hours, given in seconds since the epoch."""
+        with self.library.snapshot():
+            return listing.lines(self.library, Span(start, end), kind)
 
     def day(self, day: date | str) -> Day:
         """One day on the wearer's clock, such as "2024-03-04", "yesterday" or "last Tuesday"."""
@@ -207,19 +201,35 @@ class Memory:
             day = datetime.fromtimestamp(when.span.start, now.tzinfo)
         chosen = to_time(day if isinstance(day, str) else day.isoformat(), self.settings.zone).date()
         with self.library.snapshot():
-            return read_day(Searcher(self.library, self.models), chosen)
+            return read_day(Searcher(self.library, self.models), chosen, self.settings.zone)
 
-    def frame(
-        self, at: TimeLike | Moment, *, recording_id: int | None = None, longest_side: int = FRAME_SIDE
-    ) -> showing.Still:
+    def frame(self, at: TimeLike | Moment, *, recording_id: int | None = None, longest_side: int = FRAME_SIDE) -> Still:
         """The picture at a time or of a moment. A thumbnail stands in for an original that is offline."""
-        searcher = Searcher(self.library, self.models)
+        if isinstance(at, Moment):
+            return self.frame_at(at.recording_id, at.offset, longest_side=longest_side)
         with self.library.snapshot():
-            if isinstance(at, Moment):
-                recording = showing.recording_with(self.library, at.recording_id)
-                return showing.still(searcher, recording, at.offset, longest_side)
-            instant = to_time(at, self.settings.zone).timestamp()
-            return showing.still_at(searcher, instant, recording_id, longest_side)
+            instant = self._on_the_timeline(at, ("video", "photo")).timestamp()
+            return playback.still_at(Searcher(self.library, self.models), instant, recording_id, longest_side)
+
+    def frame_at(self, recording_id: int, offset: float, *, longest_side: int = FRAME_SIDE) -> Still:
+        """The picture that is `offset` seconds into a recording's file."""
+        with self._recording(recording_id) as found:
+            return playback.still(Searcher(self.library, self.models), found, offset * found.speed, longest_side)
+
+    def playback(self, recording_id: int) -> Playback:
+        """What a player needs to know of a recording."""
+        with self._recording(recording_id) as found:
+            return playback.describe(self.library, found)
+
+    def original(self, recording_id: int) -> Path:
+        """The video or sound file of a recording of which nothing is forgotten."""
+        with self._recording(recording_id) as found:
+            return playback.whole_original(self.library, found)
+
+    def converted_clip(self, recording_id: int, offset: float, seconds: float) -> bytes:
+        """At most 30 s of a recording's file, as an MP4 that any browser plays."""
+        with self.library.locks.announce("asking"), self._recording(recording_id) as found:
+            return playback.preview(self.library, found, offset, seconds)
 
     def warm_up(self) -> None:
         """Loads those of the models for searching and reading that are prepared, so that no first question waits."""
@@ -237,11 +247,21 @@ class Memory:
     def recordings(self, since: TimeLike | None = None, before: TimeLike | None = None) -> list[Recording]:
         """Everything in the library, or in a range of time, oldest first."""
         with self.library.snapshot():
-            return self._described(self.library.recordings.within(self._span(since, before)))
+            return self._described(self.library.recordings.during(self._period(since, before)))
 
     def status(self) -> Status:
         with self.library.snapshot():
             return read_status(self.library, self.settings, self.models.identity("image"))
+
+    def outline(self) -> Outline:
+        """A little of the status, quickly enough to be asked every few seconds."""
+        unprepared: list[str] = [role for role in _ASKING_ROLES if not self.models.is_ready(role)]
+        with self.library.snapshot():
+            return read_outline(self.library, self.settings, unprepared)
+
+    def is_empty(self) -> bool:
+        with self.library.snapshot():
+            return self.library.recordings.is_empty()
 
     def forget(
         self,
@@ -250,21 +270,44 @@ class Memory:
         recordings: Paths = (),
         *,
         dry_run: bool = False,
+        recording_ids: Sequence[int] = (),
     ) -> list[forgetting.Loss]:
         """Erases a range of time, or recordings, or that range in those recordings, for good. Originals remain."""
-        paths = _listed(recordings)
-        if since is None and before is None and not paths:
+        return self.forget_and_report(since, before, recordings, dry_run=dry_run, recording_ids=recording_ids).losses
+
+    def forget_and_report(
+        self,
+        since: TimeLike | None = None,
+        before: TimeLike | None = None,
+        recordings: Paths = (),
+        *,
+        dry_run: bool = False,
+        recording_ids: Sequence[int] = (),
+    ) -> forgetting.Preview:
+        """As `forget`, but it also tells of the saved answers, the clock that is meant, and what may be a slip."""
+        paths, zone = listed(recordings), self.settings.zone
+        if since is None and before is None and not (paths or recording_ids):
             raise InputError("Say what to forget: a recording, or a range with --since and --before.")
-        span = self._span(since, "now" if since is not None and before is None else before)
-        if not span.length:
+        period = self._period(since, "now" if since is not None and before is None else before)
+        if not period.in_zone(zone).length:
             raise InputError("That range has no length. For a whole day, give the next day as 'before'.")
         with self.library.guarded():
-            chosen = choose(self.library, paths, None, span) if paths else None
+            request = forgetting.Forgetting(self.library, zone, period, paths, recording_ids)
             if dry_run:
-                return forgetting.preview(self.library, span, chosen)
-            losses = forgetting.forget(self.library, span, chosen)
-            self._after_erasing(span)
-        return losses
+                return request.preview()
+            done = request.carry_out()
+            self._after_erasing(period.on_any_clock)
+        return done
+
+    def finish_forgetting(self) -> None:
+        """Removes the traces that an interrupted run left in the file."""
+        with self._changing():
+            self.library.scrub()
+
+    def lift(self, since: TimeLike, before: TimeLike | None = None) -> None:
+        """Lets footage of a forgotten range be indexed if it never has been. What was erased stays forgotten."""
+        with self._changing():
+            forgetting.lift(self.library, self._period(since, before))
 
     def retime(
         self,
@@ -279,32 +322,36 @@ class Memory:
         recording_id: int | None = None,
     ) -> list[Recording]:
         """Shifts files, folders or a camera `by` a length of time, or so that the earliest starts at `to`."""
-        paths, zone = _listed(recordings), self.settings.zone
+        paths, zone = listed(recordings), self.settings.zone
         if not paths and camera is None and recording_id is None:
             raise InputError("Say what to retime: a file, a folder or a --camera.")
         if (by is None) == (to is None):
             raise InputError("Give either --by, such as +1h, or --to with the true start.")
-        with self.library.guarded():
-            chosen = choose(self.library, paths, camera, self._span(since, before))
-            if not (chosen := [each for each in chosen if recording_id in (None, each.id)]):
-                raise InputError("No recording meets all of those conditions. 'scout recordings' lists them.")
-            start = None if to is None else to_time(to, zone)
-            shift = parse_duration(by) if isinstance(by, str) else by or timedelta()
-            seconds = start.timestamp() - chosen[0].start if start else shift.total_seconds()
-            abroad = offset_of(start) if start and start.utcoffset() != start.astimezone(zone).utcoffset() else None
-            retime(self.library, chosen, seconds, zone, abroad, erase_overlap=erase_overlap)
+        with self._changing():
+            with self.library.transaction():
+                chosen = choose(self.library, paths, camera, self._period(since, before))
+                if not (chosen := [each for each in chosen if recording_id in (None, each.id)]):
+                    raise InputError("No recording meets all of those conditions. 'scout recordings' lists them.")
+                shift = parse_duration(by) if isinstance(by, str) else by or timedelta()
+                seconds, abroad = (
+                    (shift.total_seconds(), None) if to is None else retiming.shift_to(chosen[0], to, zone)
+                )
+                retiming.retime(self.library, chosen, seconds, zone, abroad, erase_overlap=erase_overlap)
             self._after_erasing(Span(chosen[0].start, max(each.span.end for each in chosen)).shifted(seconds))
             return self._described(filter(None, (self.library.recordings.find(each.id) for each in chosen)))
 
-    def backup(self, folder: PathLike, *, replace: bool = False) -> Path:
-        """Makes `folder` a consistent copy of the library, even while it is being indexed."""
+    def backup(self, folder: PathLike, *, replace: bool = False, force: bool = False) -> Path:
+        """Makes `folder` a consistent copy of the library, even while it is being indexed.
+
+        `replace` overwrites an earlier backup of this library, and `force` whatever library is there.
+        """
         with self.library.guarded():
-            return back_up(self.library, Path(folder).expanduser().absolute(), replace=replace)
+            return back_up(self.library, listed(folder)[0].expanduser().absolute(), replace=replace, force=force)
 
     def timeline(self, since: TimeLike | None = None, before: TimeLike | None = None) -> Iterator[str]:
         """The library's text, as the lines of a .jsonl timeline."""
         with self.library.guarded():
-            yield from timeline_lines(self.library, self._span(since, before))
+            yield from timeline_lines(self.library, self._period(since, before))
 
     def export(self, file: PathLike, since: TimeLike | None = None, before: TimeLike | None = None) -> int:
         """Writes the timeline to a new file, and returns the number of lines."""
@@ -324,24 +371,34 @@ class Memory:
         """Cuts the footage around a time or a cited moment into a new MP4 file."""
         if isinstance(at, Moment):
             recording, at = recording or at.path, at.start + (at.end - at.start) / 2
-        middle = to_time(at, self.settings.zone)
-        span = Span(middle.timestamp(), middle.timestamp()).widened(seconds / 2)
-        target = Path(out or f"clip_{middle:%Y%m%d_%H%M%S}.mp4").expanduser()
         with self.library.snapshot():
-            return cut_clip(self.library, choose(self.library, _listed(recording or ()), None, span), span, target)
+            middle = self._on_the_timeline(at, ("video", "audio"))
+            span = Span(middle.timestamp(), middle.timestamp()).widened(seconds / 2)
+            target = Path(out or f"clip_{middle:%Y%m%d_%H%M%S}.mp4").expanduser()
+            return cut_clip(
+                self.library, choose(self.library, listed(recording or ()), None, Period(span)), span, target
+            )
 
     def _time_of_asking(self, at: TimeLike | None) -> datetime:
         zone = self.settings.zone
         return (datetime.now(zone) if at is None else to_time(at, zone)).astimezone(zone)
 
-    def _span(self, since: TimeLike | None, before: TimeLike | None) -> Span:
-        span = Span(
-            Span().start if since is None else to_time(since, self.settings.zone).timestamp(),
-            Span().end if before is None else to_time(before, self.settings.zone).timestamp(),
-        )
-        if span.length < 0:
-            raise InputError("'since' is later than 'before'. Swap them.")
-        return span
+    def _period(self, since: TimeLike | None, before: TimeLike | None) -> Period:
+        return read_period(since, before, self.settings.zone)
+
+    def _on_the_timeline(self, at: TimeLike, kinds: tuple[str, ...]) -> datetime:
+        return on_the_timeline(self.library, read_time(at, self.settings.zone), self.settings.zone, kinds)
+
+    @contextmanager
+    def _recording(self, recording_id: int) -> Iterator[StoredRecording]:
+        with self.library.snapshot():
+            yield playback.recording_with(self.library, recording_id)
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        self.library.check_writable()
+        with self.library.guarded():
+            yield
 
     @contextmanager
     def _answering(self) -> Iterator[None]:
@@ -352,29 +409,31 @@ class Memory:
     def _after_erasing(self, span: Span) -> None:
         if self.library.forgotten.needs_scrubbing():
             self.library.scrub()
-            # The lines beside the erased ones lost their vectors. Without a model, the next indexing makes them.
-            near = self.library.recordings.within(span) if self.models.is_ready("text") else []
-            for key in {each.id for each in near}.intersection(self.library.backlog.with_new_text()):
-                with suppress(ServerError):
-                    sum(embed_text(self.library, self.models, key))
+            self._embed_new_text(span)
+
+    def _embed_new_text(self, span: Span) -> None:
+        """The lines beside erased ones have lost their vectors. Without a model, the next indexing makes them."""
+        near = self.library.recordings.within(span) if self.models.is_ready("text") else []
+        for key in {each.id for each in near}.intersection(self.library.backlog.with_new_text()):
+            with suppress(ServerError):
+                sum(embed_text(self.library, self.models, key))
 
     def _described(self, stored: Iterable[StoredRecording]) -> list[Recording]:
-        states = self.library.recordings.states(self.models.identity("image"))
-        return [
-            Recording(
-                each.path,
-                at_offset(each.span.start, each.utc_offset),
-                at_offset(each.span.end, each.utc_offset),
-                each.time_source,
-                states.get(each.id, "pending"),
-                each.kind,
-                each.camera,
-                is_uncertain(each.time_source),
-                self.library.recordings.is_offline(each.id),
-                each.id,
-            )
-            for each in stored
-        ]
+        return listing.described(self.library, stored, self.models.identity("image"))
+
+
+def restore(
+    backup: PathLike, library: PathLike | None = None, *, settings: Settings | None = None
+) -> restoring.Restored:
+    """Puts a backup in the place of a library, which may be damaged or gone, but must not be open.
+
+    What has been forgotten since the backup was made is erased from it first.
+    """
+    settings = settings or load_settings()
+    restored = restoring.restore(listed(backup)[0].expanduser().absolute(), _library_folder(library, settings))
+    with Memory(restored.library, settings) as memory, memory.library.guarded():
+        memory._embed_new_text(Span())
+    return restored
 
 
 def ask_video(
@@ -393,41 +452,18 @@ def ask_video(
     What the configured library has forgotten is not looked at.
     """
     settings = settings or load_settings()
-    question, choices = _checked(question, "question"), _checked_choices(choices)
+    question, choices = checked_text(question, "question"), checked_choices(choices)
     with tempfile.TemporaryDirectory() as folder, Memory(Path(folder), settings, models) as memory:
-        if (settings.library_path / FILE_NAME).exists():
-            with closing(Library(settings.library_path)) as own, memory.library.transaction():
-                own.forgotten.copy_to(memory.library.forgotten)
+        if holds_a_library(settings.library_path):
+            with closing(Library(settings.library_path)) as own, own.guarded():
+                memory.library.take_on_forgetting(own.record_of_forgetting())
         recording, subtitles = take_in_unindexed(Path(video).expanduser().absolute(), memory.library, settings.zone)
         if subtitles:
             memory.index(subtitles)
-        now = at_offset(recording.span.end + 1, recording.utc_offset) if at is None else to_time(at, settings.zone)
+        now = recording.local_time(recording.span.end + 1) if at is None else to_time(at, settings.zone)
         method = Method.configured(settings, policy, one_video=True)
         return ask(Searcher(memory.library, memory.models), question, choices, now, method, on_step)
 
 
-def _listed(paths: Paths) -> list[Path]:
-    named = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    if "" in named:  # As from a shell variable that is not set. It would mean the whole working folder.
-        raise InputError("A path is empty. Name a file or folder.")
-    return list(map(Path, named))
-
-
-def _checked(text: str, name: str) -> str:
-    if len(text) > MAX_QUESTION_CHARACTERS:
-        raise InputError(f"The {name} is over {MAX_QUESTION_CHARACTERS:,} characters. Shorten it.")
-    if not (text := one_line(text)):
-        raise InputError(f"The {name} is empty. Write a few words, such as 'Where did I leave my keys?'")
-    return text
-
-
-def _checked_limit(limit: int) -> int:
-    if not 1 <= limit <= MAX_RESULTS:
-        raise InputError(f"The limit is {limit}. Give a number from 1 to {MAX_RESULTS}.")
-    return limit
-
-
-def _checked_choices(choices: Sequence[str] | None) -> tuple[str, ...]:
-    if isinstance(choices, str) or len(choices or ()) > MAX_CHOICES:
-        raise InputError(f"Give the choices as a list of at most {MAX_CHOICES} texts.")
-    return tuple(_checked(str(choice), "choice") for choice in choices or ())
+def _library_folder(library: PathLike | None, settings: Settings) -> Path:
+    return (Path(library).expanduser() if library else settings.library_path).absolute()

@@ -3,6 +3,7 @@
 import re
 import warnings
 import zoneinfo
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone, tzinfo
@@ -16,6 +17,7 @@ from egoscout.errors import InputError
 YEARS = range(1971, 2200)
 
 _UNITS = {"s|secs?|seconds?": 1, "m|mins?|minutes?": 60, "h|hrs?|hours?": 3600, "d|days?": 86400, "w|weeks?": 604800}
+_CLOCK = r"\d{1,2}(?::\d\d){1,2}(?: ?[ap]m)?|\d{1,2} ?[ap]m"
 _LONGEST_SECONDS = 200 * 365 * 86400
 
 
@@ -75,6 +77,26 @@ def merged(spans: Iterable[Span], gap: float = 0) -> list[Span]:
     return joined
 
 
+ClockChanges = tuple[tuple[float, int], ...]
+"""For each time that a recording's clock was put forward or back: the offset in it, and the new offset from UTC."""
+
+
+def clock_changes(span: Span, utc_offset: int, zone: tzinfo) -> ClockChanges:
+    """Those of the home zone during a recording. One that was made abroad has none that are known."""
+
+    def at_home(seconds: float) -> int:
+        return offset_of(datetime.fromtimestamp(seconds, zone))
+
+    changes: list[tuple[float, int]] = []
+    days = range(int(span.start), int(span.end), 86400) if at_home(span.start) == utc_offset else ()
+    for first in days:
+        seconds, before = range(first, min(first + 86400, int(span.end)) + 1), at_home(first)
+        if at_home(seconds[-1]) != before:
+            change = seconds[bisect_left(seconds, True, key=lambda second: at_home(second) != before)]
+            changes.append((change - span.start, at_home(change)))
+    return tuple(changes)
+
+
 def is_uncertain(time_source: str) -> bool:
     return time_source in ("lone_chapter", "day_number", "date_only", "file_time")
 
@@ -111,22 +133,47 @@ def spoken(moment: datetime) -> str:
     return f"{moment:%A} {moment.day} {moment:%B %Y at %H:%M:%S}"
 
 
+def zone_name(utc_offset: int) -> str:
+    """Such as UTC+03:00."""
+    return str(timezone(timedelta(seconds=utc_offset)))
+
+
 def parse_time(text: str, zone: tzinfo) -> datetime:
     """A date and time in any unambiguous spelling. Without an offset it is in `zone`."""
+    return aware(_parse(text), zone)
+
+
+def _parse(text: str) -> datetime:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
         moment = _parse_loosely(text.strip())
     if moment.year not in YEARS:
         raise InputError(f"The year in '{text}' is out of range. Write it like 2024-03-04 18:30.")
-    return aware(moment, zone)
+    return moment
+
+
+def read_time(value: datetime | str, zone: tzinfo) -> datetime:
+    """A time that a user gave: what `parse_time` takes, or one that counts from now, such as "yesterday 18:30".
+
+    It is naive if it is the reading of a clock whose zone is not named.
+    """
+    if isinstance(value, date):
+        return _parse(value.isoformat())
+    return _from_now(_tidied(value), datetime.now(zone)) or _parse(value.strip())
 
 
 def to_time(value: datetime | str, zone: tzinfo) -> datetime:
-    """A time that a user gave: what `parse_time` takes, or one that counts from now, such as "yesterday 18:30"."""
-    if isinstance(value, date):
-        return parse_time(value.isoformat(), zone)
-    return _from_now(" ".join(value[:100].lower().split()), datetime.now(zone)) or parse_time(value.strip(), zone)
+    return aware(read_time(value, zone), zone)
+
+
+def is_bare_clock(value: object) -> bool:
+    """Whether it is a time of day with no date, such as "18:30"."""
+    return isinstance(value, str) and bool(re.fullmatch(rf"(?:at )?(?:{_CLOCK})", _tidied(value)))
+
+
+def _tidied(text: str) -> str:
+    return " ".join(text[:100].lower().split())
 
 
 def parse_duration(text: str) -> timedelta:
@@ -153,11 +200,10 @@ def _from_now(text: str, now: datetime) -> datetime | None:
     if text.endswith(" ago"):
         elapsed = parse_duration(re.sub(r"^an? ", "1 ", text.removesuffix(" ago")))
         return datetime.fromtimestamp(max(now.timestamp() - abs(elapsed.total_seconds()), 0), now.tzinfo)
-    clock = r"\d{1,2}(?::\d\d){1,2}(?: ?[ap]m)?|\d{1,2} ?[ap]m"
-    if not text or not (found := re.fullmatch(rf"(today|yesterday)?,? ?(?:at )?({clock})?", text)):
+    if not text or not (found := re.fullmatch(rf"(today|yesterday)?,? ?(?:at )?({_CLOCK})?", text)):
         return None
     day = now.date() - timedelta(days=found[1] == "yesterday")
-    return parse_time(f"{day} {found[2] or '00:00'}", now.tzinfo or timezone.utc)
+    return _parse(f"{day} {found[2] or '00:00'}")
 
 
 def _parse_loosely(text: str) -> datetime:

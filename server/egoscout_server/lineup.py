@@ -11,9 +11,9 @@ from egoscout.models import cache, files
 from egoscout.models.endpoint import Endpoint
 from egoscout.models.hardware import Hardware
 from egoscout.models.interfaces import style_of
+from egoscout.models.model_loader import Models
 from egoscout.models.offload.wire import Offer, ServedRole
 from egoscout.models.reader_table import ENDPOINT_SIGHT
-from egoscout.models.roles import Models
 from egoscout_server.defaults import TIERS, Tier, tiers_within
 
 log = logging.getLogger(__name__)

@@ -13,7 +13,7 @@ from egoscout.agent.tools.toolset import Result, Tools
 from egoscout.config import ServerSettings, Settings
 from egoscout.memory import Memory
 from egoscout.models.interfaces import Style
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 from egoscout.search.searcher import Searcher
 from egoscout_training.questions.tasks import Task
 

@@ -54,7 +54,7 @@ def follow_up(
         return reference.wording, ask(searcher, reference.wording, (), now, method, on_step)
     cited = next(iter(earlier.answer.evidence), None)
     recording = cited and searcher.library.recordings.find(cited.recording_id)
-    if not cited or not recording or (at := recording.start + cited.offset) > now.timestamp():
+    if not cited or not recording or (at := recording.start + cited.offset * recording.speed) > now.timestamp():
         raise InputError("The last answer found no moment to go on from. Ask the question in full.")
     method = replace(method, model=None, tools=SCOUT_TOOLS + VIDEOSEEK_TOOLS)
     then = spoken(datetime.fromtimestamp(at, cited.start.tzinfo))

@@ -5,10 +5,10 @@ import sys
 
 import click
 
-from egoscout.cli import asking, evaluating, keeping, library, machine, pairing, serving, unattended
+from egoscout.cli import asking, control, copies, evaluating, library, machine, pairing, serving, unattended
 from egoscout.cli.common import shared_options
-from egoscout.cli.output import printable
 from egoscout.errors import ScoutError
+from egoscout.text import printable
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -18,7 +18,7 @@ def scout() -> None:
     """A private, searchable memory for people who wear a camera."""
 
 
-for _module in (asking, evaluating, keeping, library, machine, pairing, serving, unattended):
+for _module in (asking, control, copies, evaluating, library, machine, pairing, serving, unattended):
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             scout.add_command(_command)

@@ -41,12 +41,17 @@ def current_settings(**ask_flags: Any) -> "Settings":
     return settings.model_copy(update={"library": library, "ask": ask})
 
 
-def open_memory(settings: "Settings | None" = None, *, needs_content: bool = False) -> "Memory":
+def range_options(command: Command) -> Command:
+    for name, text in (("--before", "Up to this time."), ("--since", "From this time on.")):
+        command = click.option(name, metavar="TIME", help=text)(command)
+    return command
+
+
+def open_memory(settings: "Settings | None" = None, *, create: bool = True, needs_content: bool = False) -> "Memory":
     from egoscout.memory import Memory
 
-    memory = click.get_current_context().with_resource(Memory.open(settings=settings or current_settings()))
-    if needs_content:
-        with memory.library.guarded():
-            if memory.library.recordings.is_empty():
-                raise LibraryError(f"The library in {memory.library.folder} is empty. Run 'scout index FOLDER' first.")
+    opened = Memory.open(settings=settings or current_settings(), create=create and not needs_content)
+    memory = click.get_current_context().with_resource(opened)
+    if needs_content and memory.is_empty():
+        raise LibraryError(f"The library in {memory.library.folder} is empty. Run 'scout index FOLDER' first.")
     return memory

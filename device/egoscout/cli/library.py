@@ -7,7 +7,7 @@ import click
 
 from egoscout.cli.common import SOME_FILES_FAILED, json_option, open_memory, shared_options
 from egoscout.cli.output import length, say, say_counts, say_json, say_recordings
-from egoscout.errors import InputError
+from egoscout.errors import LIFTING_ADVICE
 
 if TYPE_CHECKING:
     from egoscout.ingest.indexer import IndexReport
@@ -46,17 +46,10 @@ def redescribe(since: str | None, before: str | None, only: str | None, as_json:
 
     Each old line stays until its new one is stored, and a stopped run goes on where it was.
     """
-    from egoscout.ingest.indexer import Indexer
-    from egoscout.time import Span, to_time
-
-    memory = open_memory(needs_content=True)
-    edges = {"start": since, "end": before}
-    span = Span(**{edge: to_time(at, memory.settings.zone).timestamp() for edge, at in edges.items() if at is not None})
-    if span.length < 0:
-        raise InputError("--since is later than --before. Swap them.")
-    with memory.library.guarded():
-        indexer = Indexer(memory.library, memory.models, memory.settings, progress=True)
-        _say_report(indexer.redescribe(span, [only] if only else ["captions", "speech"]), as_json=as_json)
+    passes = [only] if only else ["captions", "speech"]
+    _say_report(
+        open_memory(needs_content=True).redescribe(since, before, passes=passes, progress=True), as_json=as_json
+    )
 
 
 @click.command()
@@ -97,6 +90,16 @@ def status(as_json: bool) -> None:
         say(f"  {each.name}: {length(each.footage_seconds)} of footage in {each.recordings} recordings, {work}")
     for path, problem in state.set_aside.items():
         say(f"Set aside: {path}: {problem}.")
+    for path, remarks in state.remarks.items():
+        say(f"Note on {path}: {'; '.join(remarks)}.")
+    for path, extent in state.skipped.items():
+        say(f"Skipped for a forgotten range: {path}: {extent}.")
+    for start, end in state.forgotten_ahead:
+        say(
+            f"Nothing recorded from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M %Z} will be indexed: it is forgotten."
+        )
+    if state.skipped or state.forgotten_ahead:
+        say(LIFTING_ADVICE)
     if state.expiring:
         say(f"Retention: the watcher erases {state.expiring} recordings within a week, by index.keep_days.")
     if state.needs_scrubbing:

@@ -26,7 +26,7 @@ def models(words: tuple[str, ...], prepare: bool, as_json: bool) -> None:
     from egoscout.config import is_endpoint
     from egoscout.models.cache import identity
     from egoscout.models.files import ROLES
-    from egoscout.models.roles import Models
+    from egoscout.models.model_loader import Models
 
     settings = current_settings()
     loader = Models(settings)
@@ -68,8 +68,8 @@ def doctor(as_json: bool) -> None:
     from egoscout.media.video import hardware_present
     from egoscout.memory import Memory
     from egoscout.models.files import ROLES
+    from egoscout.models.model_loader import Models
     from egoscout.models.offload.home import NEEDS_THE_OWNER
-    from egoscout.models.roles import Models
 
     settings = current_settings()
     loader = Models(settings)

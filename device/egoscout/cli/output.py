@@ -2,20 +2,17 @@
 
 import dataclasses
 import json
-import re
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from egoscout.text import printable
+
 if TYPE_CHECKING:
     from egoscout.memory import Recording
     from egoscout.search.moment import Moment
-
-
-def printable(text: str) -> str:
-    """Text from footage or a file's name must not move the cursor, start a line or otherwise drive the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]", " ", text)
 
 
 def say(text: str, *, err: bool = False) -> None:
@@ -24,6 +21,8 @@ def say(text: str, *, err: bool = False) -> None:
 
 def say_json(value: Any) -> None:
     def plain(item: Any) -> Any:
+        if isinstance(item, Path):
+            return str(item)
         return item.isoformat() if isinstance(item, datetime) else dataclasses.asdict(item)
 
     click.echo(json.dumps(value, default=plain, indent=2, allow_nan=False))
@@ -47,7 +46,8 @@ def stamp(moment: datetime, time_source: str) -> str:
 
 def say_moment(moment: "Moment", indent: str = "") -> None:
     minutes, seconds = divmod(int(moment.offset), 60)
-    say(f"{indent}{stamp(moment.start, moment.time_source)}  {moment.path} at {minutes}:{seconds:02}")
+    place = f" at {minutes}:{seconds:02}" if moment.is_playable else ""
+    say(f"{indent}{stamp(moment.start, moment.time_source)}  {moment.path}{place}")
     if moment.text:
         say(f"{indent}    {clipped(moment.text, 300)}")
 

@@ -22,8 +22,8 @@ from egoscout.models.interfaces import (
     Transcriber,
 )
 from egoscout.models.large_readers import LargeReaders
+from egoscout.models.model_loader import Models
 from egoscout.models.offload.home import HomeServer
-from egoscout.models.roles import Models
 
 
 def _digest(pictures: Sequence[Picture]) -> bytes:

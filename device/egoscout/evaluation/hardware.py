@@ -20,7 +20,7 @@ from egoscout.errors import ScoutError
 from egoscout.media.audio import read_sound
 from egoscout.models.files import ROLES
 from egoscout.models.interfaces import Message
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 
 REPEATS = 3
 SPEAKER = "espeak-ng"

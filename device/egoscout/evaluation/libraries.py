@@ -13,7 +13,7 @@ from egoscout.errors import InputError
 from egoscout.evaluation.caching import SharedModels
 from egoscout.evaluation.wearers import Wearer
 from egoscout.memory import Memory
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 
 log = logging.getLogger(__name__)
 

@@ -6,13 +6,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from egoscout.config import Settings
-from egoscout.errors import InputError, LeftOutError, NotARecordingError, UnreadableFileError
+from egoscout.errors import (
+    LIFTING_ADVICE,
+    HeldBackError,
+    InputError,
+    LeftOutError,
+    NotARecordingError,
+    UnreadableFileError,
+)
 from egoscout.ingest.discovery import files_under
 from egoscout.ingest.intake import redate_lone_chapters, take_in
 from egoscout.ingest.passes import REVISIONS, Pass, Passes
 from egoscout.ingest.runner import embed_text, revise, run_pass
 from egoscout.media.suffixes import SUFFIXES
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 from egoscout.progress import progress_bar
 from egoscout.store.library import FILE_NAME, Library
 from egoscout.store.recordings import StoredRecording, storable
@@ -139,7 +146,8 @@ class Indexer:
     def _set_aside(self, path: Path, error: UnreadableFileError) -> None:
         name = storable(path)
         if isinstance(error, NotARecordingError):
-            log.warning("Skipped %s: %s.", name, error)
+            advice = f" {LIFTING_ADVICE}" if isinstance(error, HeldBackError) else ""
+            log.warning("Skipped %s: %s.%s", name, error, advice)
             self._report.skipped[name] = str(error)
             return
         log.warning("Cannot index %s: %s.", name, error)

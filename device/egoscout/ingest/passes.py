@@ -15,13 +15,14 @@ from egoscout.config import Settings
 from egoscout.ingest.selection import changed_frames, distinct_scenes
 from egoscout.media import pictures
 from egoscout.media.audio import SAMPLE_RATE, read_sound
-from egoscout.media.timeline import KINDS, ORIGINS, read_subtitles, read_timeline
+from egoscout.media.subtitles import read_subtitles
+from egoscout.media.timeline import KINDS, ORIGINS, read_timeline
 from egoscout.media.video import Frame, frames_at, sample_frames
 from egoscout.models.files import Role
 from egoscout.models.interfaces import Utterance
+from egoscout.models.model_loader import Models
 from egoscout.models.offload.remote import Made
 from egoscout.models.offload.wire import ServedRole
-from egoscout.models.roles import Models
 from egoscout.store.library import Library
 from egoscout.store.recordings import PassPlan, StoredRecording
 from egoscout.store.vectors import TimedVectors, image_space
@@ -248,18 +249,20 @@ class Passes:
     ) -> list[Frame]:
         if recording.kind == "photo":
             return [Frame(0.0, pictures.read_photo(path, side))]
-        hardware = self._settings.hardware_decoding
+        sample = partial(sample_frames, longest_side=side, hardware=self._settings.hardware_decoding)
+        speed = recording.speed
         return [
-            frame
+            Frame(frame.offset * speed, frame.picture)
             for part in span.without(self._library.forgotten.offsets(recording.id))
-            for frame in sample_frames(path, part.start, part.end, every, longest_side=side, hardware=hardware)
+            for frame in sample(path, part.start / speed, part.end / speed, every / speed)
         ]
 
     def _exact(self, recording: StoredRecording, path: Path, offsets: Sequence[float], side: int) -> list[Frame]:
         if recording.kind == "photo":
             return [Frame(0.0, pictures.read_photo(path, side)) for _ in offsets]
-        hardware = self._settings.hardware_decoding
-        return frames_at(path, offsets, longest_side=side, hardware=hardware) if offsets else []
+        hardware, in_file = self._settings.hardware_decoding, [offset / recording.speed for offset in offsets]
+        frames = frames_at(path, in_file, longest_side=side, hardware=hardware) if offsets else []
+        return [Frame(frame.offset * recording.speed, frame.picture) for frame in frames]
 
     def _stored_frames(self, recording: StoredRecording, offsets: Span) -> TimedVectors:
         """This recording's frame vectors from the span's start up to, but not at, its end."""

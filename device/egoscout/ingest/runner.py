@@ -7,7 +7,7 @@ from pathlib import Path
 
 from egoscout.errors import UnreadableFileError
 from egoscout.ingest.passes import Pass, Passes, Revision, Unit
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 from egoscout.store.library import Library
 from egoscout.store.vectors import SLOT_SECONDS, text_space
 from egoscout.time import Span

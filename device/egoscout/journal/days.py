@@ -4,10 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time, timezone
-from itertools import pairwise
+from datetime import date, datetime, time, timezone, tzinfo
 
 from egoscout.journal.digest import Digest
+from egoscout.journal.gaps import GAP_SECONDS, Gap, gaps_in
 from egoscout.search.channels import rarity
 from egoscout.search.coverage import Part, parts_by_day, recorded_seconds
 from egoscout.search.lexicon import Lexicon
@@ -16,9 +16,8 @@ from egoscout.search.searcher import Searcher
 from egoscout.search.words import content_words
 from egoscout.store.library import Library
 from egoscout.store.texts import StoredLine
-from egoscout.time import Span, at_offset, merged
+from egoscout.time import Span, merged
 
-GAP_SECONDS = 600
 FRAMES_PER_CHAPTER, LEAST_FRAME_SPACING = 12, 6
 # A chapter that would end this soon after the hour runs on instead.
 SHORTEST_TAIL_SECONDS = 300
@@ -38,13 +37,8 @@ class Chapter:
     spoken_lines: int
     speakers: list[str]
     recording_ids: list[int]
-
-
-@dataclass(frozen=True)
-class Gap:
-    start: datetime
-    end: datetime
-    forgotten: bool
+    until: datetime | None = None
+    """The time before which all of it lies. A photo or a last line lies at `end` itself."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +76,7 @@ class _DayLexicon(Lexicon):
         return rarity(self._lines, self._counts[term])
 
 
-def read_day(searcher: Searcher, day: date) -> Day:
+def read_day(searcher: Searcher, day: date, zone: tzinfo = timezone.utc) -> Day:
     library, opens = searcher.library, datetime.combine(day, time(), timezone.utc).timestamp()
     # No clock is a whole day from UTC.
     parts = parts_by_day(library, library.recordings.within(Span(opens, opens + 86400).widened(86400))).get(day, [])
@@ -93,14 +87,14 @@ def read_day(searcher: Searcher, day: date) -> Day:
     chapters = [_chapter(searcher, digest, *chapter) for digest, chapter in zip(digests, divided, strict=True)]
     longest = sorted((each for each in chapters if each.summary), key=lambda each: -each.seconds)[:HIGHLIGHTS]
     highlights = [each.summary for each in chapters if each.summary and each in longest]
-    return Day(day, recorded_seconds(parts), highlights, chapters, _gaps(searcher, parts))
+    return Day(day, recorded_seconds(parts), highlights, chapters, gaps_in(library, day, parts, zone))
 
 
 def _divided(parts: Sequence[Part]) -> Iterator[list[Part]]:
     """Cuts at each gap, and on the hour."""
     for stretch in merged((part.span for part in parts), GAP_SECONDS):
         own = [part for part in parts if stretch.contains(part.span)]
-        zone = own[0].recording.utc_offset
+        zone = own[0].recording.utc_offset_at(stretch.start)
         hours = range(int(stretch.start + zone) // 3600 + 1, int(stretch.end + zone) // 3600 + 1)
         inner = stretch.widened(-SHORTEST_TAIL_SECONDS)
         cuts = [at for hour in hours if inner.start < (at := hour * 3600.0 - zone) < inner.end]
@@ -119,12 +113,21 @@ def _chapter(searcher: Searcher, digest: Digest, parts: Sequence[Part], lines: S
     found = digest.summarise(Span(span.start, span.end + 2e-3))
     summary = searcher.moment(found.hit, math.inf, found.text) if found and lines else None
     speech = [line for line in lines if line.kind == "speech"]
-    start, end = (at_offset(edge, parts[0].recording.utc_offset) for edge in (span.start, span.end))
+    last = max(parts, key=lambda part: part.span.end).recording
+    ends_on_an_instant = any(
+        part.recording.span.end == span.end and part.recording.kind not in ("video", "audio") for part in parts
+    )
     return Chapter(
-        start, end, recorded_seconds(parts), summary, _frames(searcher, parts), len(speech),
-        list(dict.fromkeys(line.speaker for line in speech if line.speaker)),
-        list(dict.fromkeys(part.recording.id for part in parts)),
-    )  # fmt: skip
+        start=parts[0].recording.local_time(span.start),
+        end=last.local_time(span.end),
+        seconds=recorded_seconds(parts),
+        summary=summary,
+        frames=_frames(searcher, parts),
+        spoken_lines=len(speech),
+        speakers=list(dict.fromkeys(line.speaker for line in speech if line.speaker)),
+        recording_ids=list(dict.fromkeys(part.recording.id for part in parts)),
+        until=last.local_time(span.end + 2e-3 * ends_on_an_instant),
+    )
 
 
 def _frames(searcher: Searcher, parts: Sequence[Part]) -> list[Moment]:
@@ -140,17 +143,3 @@ def _frames(searcher: Searcher, parts: Sequence[Part]) -> list[Moment]:
     chosen = sorted((steps[int((index + 0.5) * len(steps) / count)] for index in range(count)), key=lambda s: s[1])
     hits = (searcher.hit_around(part.recording.id, Span(at, at), part.span) for part, at in chosen)
     return [searcher.moment(hit, math.inf, "") for hit in hits]
-
-
-def _gaps(searcher: Searcher, parts: Sequence[Part]) -> list[Gap]:
-    """Each long gap, and each forgotten one however short."""
-    forgotten = searcher.library.forgotten
-    recordings = {part.recording for part in parts}
-    erased = [span.shifted(each.start).within(each.span) for each in recordings for span in forgotten.offsets(each.id)]
-    erased += forgotten.ranges()
-    kept, gaps = merged(part.span for part in parts), []
-    for gap in (Span(before.end, after.start) for before, after in pairwise(kept)):
-        if (is_forgotten := any(map(gap.overlaps, erased))) or gap.length > GAP_SECONDS:
-            zone = next(part.recording.utc_offset for part in parts if part.span.end == gap.start)
-            gaps.append(Gap(at_offset(gap.start, zone), at_offset(gap.end, zone), is_forgotten))
-    return gaps

@@ -14,10 +14,10 @@ from pydantic import Field
 
 from egoscout import Step
 from egoscout.errors import InputError, ScoutError
-from egoscout.keeping import showing
 from egoscout.mcp.results import Answered, DaySummary, Found, FoundMoment
 from egoscout.memory import Memory
 from egoscout.search.searcher import Searcher
+from egoscout.viewing import playback
 
 MAX_RESULTS = 50
 FRAME_SIDE = 1024
@@ -92,8 +92,8 @@ def make_server(open_memory: Callable[[], Memory]) -> MCPServer[None]:
         """Show the picture at a time, or the one at a moment's `recording_id` and `offset`."""
         with opened() as memory:
             if recording_id is not None and offset is not None:
-                recording = showing.recording_with(memory.library, recording_id)
-                still = showing.still(Searcher(memory.library, memory.models), recording, offset, FRAME_SIDE)
+                recording = playback.recording_with(memory.library, recording_id)
+                still = playback.still(Searcher(memory.library, memory.models), recording, offset, FRAME_SIDE)
             elif at:
                 still = memory.frame(at, recording_id=recording_id, longest_side=FRAME_SIDE)
             else:

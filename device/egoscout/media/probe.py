@@ -1,10 +1,9 @@
 """What a file is, without indexing it."""
 
-import hashlib
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
@@ -19,16 +18,15 @@ from egoscout.media.camera import camera_name
 from egoscout.media.gopro import gps_start
 from egoscout.media.pictures import open_photo
 from egoscout.media.start_time import TimeSource, start_time
-from egoscout.media.suffixes import AUDIO_SUFFIXES, PHOTO_SUFFIXES, SUBTITLE_SUFFIXES, TIMELINE_SUFFIXES, VIDEO_SUFFIXES
-from egoscout.media.suffixes import SUFFIXES as SUFFIXES
-from egoscout.media.timeline import read_subtitles, read_timeline
-from egoscout.time import offset_of
+from egoscout.media.subtitles import read_subtitles, subtitled_file
+from egoscout.media.suffixes import PHOTO_SUFFIXES, SUBTITLE_SUFFIXES, TIMELINE_SUFFIXES
+from egoscout.media.timeline import read_timeline
+from egoscout.time import ClockChanges, Span, clock_changes, offset_of
 
 Kind = Literal["video", "audio", "photo", "timeline", "subtitles"]
 
 MAX_PIXELS = 8192 * 8192
 MAX_SECONDS = 7 * 86400
-_SAMPLES, _SAMPLE_BYTES = 32, 1 << 16
 
 
 @dataclass(frozen=True)
@@ -40,24 +38,11 @@ class Probe:
     time_source: TimeSource
     has_sound: bool = False
     camera: str = ""
-
-
-def fingerprint(path: Path, size: int | None = None) -> str:
-    """Identity by content. Text is hashed whole; a recording by its size and by samples from end to end.
-
-    With `size`, it is what the file's was when it had only that many bytes.
-    """
-    size = path.stat().st_size if size is None else size
-    digest = hashlib.blake2b(str(size).encode(), digest_size=16)
-    with path.open("rb") as file:
-        if size <= _SAMPLES * _SAMPLE_BYTES or path.suffix.lower() in TIMELINE_SUFFIXES + SUBTITLE_SUFFIXES:
-            while block := file.read(min(1 << 20, size - file.tell())):
-                digest.update(block)
-        else:
-            for sample in range(_SAMPLES):
-                file.seek((size - _SAMPLE_BYTES) * sample // (_SAMPLES - 1))
-                digest.update(file.read(_SAMPLE_BYTES))
-    return digest.hexdigest()
+    speed: float = 1.0
+    """The real seconds that one second of a silent time-lapse covers. `duration` is in real seconds."""
+    clock_changes: ClockChanges = ()
+    remarks: tuple[str, ...] = ()
+    """What the owner should know: a part that cannot be read, or why a time is doubtful. Each is a clause."""
 
 
 def probe(path: Path, zone: tzinfo) -> Probe:
@@ -65,10 +50,7 @@ def probe(path: Path, zone: tzinfo) -> Probe:
     if not path.stat().st_size:
         raise UnreadableFileError("it is empty. Copy it again")
     if suffix in TIMELINE_SUFFIXES:
-        lines, utc_offset = read_timeline(path, zone)
-        return Probe(
-            "timeline", lines[0].start, max(line.end for line in lines) - lines[0].start, utc_offset, "timeline"
-        )
+        return _probe_timeline(path, zone)
     if suffix in SUBTITLE_SUFFIXES:
         return _probe_subtitles(path, zone)
     if suffix in PHOTO_SUFFIXES:
@@ -105,22 +87,13 @@ def _first_frame_tags(container: InputContainer) -> dict[str, str]:
     raise UnreadableFileError("none of its frames can be decoded. Copy it from the camera again")
 
 
-def namesakes(path: Path) -> list[Path]:
-    """Files that differ only in their suffix, or by a language code before it, as in walk.mp4 and walk.en.srt."""
-
-    def stems(file: Path) -> set[str]:
-        is_subtitles = file.suffix.lower() in SUBTITLE_SUFFIXES
-        return {file.stem.lower(), Path(file.stem).stem.lower() if is_subtitles else file.stem.lower()}
-
-    opening = path.name.lower().partition(".")[0] + "."
-    alike = (path.with_name(name) for name in os.listdir(path.parent) if name.lower().startswith(opening))  # noqa: PTH208
-    return sorted(other for other in alike if other != path and stems(other) & stems(path))
-
-
-def subtitled_file(path: Path) -> Path | None:
-    """The video or audio that a subtitle file belongs to."""
-    others = namesakes(path) if path.suffix.lower() in SUBTITLE_SUFFIXES else []
-    return next((other for other in others if other.suffix.lower() in VIDEO_SUFFIXES + AUDIO_SUFFIXES), None)
+def _probe_timeline(path: Path, zone: tzinfo) -> Probe:
+    lines, utc_offset = read_timeline(path, zone)
+    start, end = lines[0].start, max(line.end for line in lines)
+    changes = [
+        (line.start - start, line.utc_offset) for last, line in pairwise(lines) if line.utc_offset != last.utc_offset
+    ]
+    return Probe("timeline", start, end - start, utc_offset, "timeline", clock_changes=tuple(changes))
 
 
 def _probe_subtitles(path: Path, zone: tzinfo) -> Probe:
@@ -145,7 +118,9 @@ def _dated(
 ) -> Probe:
     began = start_time(path, tags, duration, zone, gps)
     moment, camera = began.moment, camera_name(path, tags)
-    return Probe(kind, moment.timestamp(), duration, offset_of(moment), began.source, has_sound, camera)
+    start, utc_offset = moment.timestamp(), offset_of(moment)
+    changes = clock_changes(Span(start, start + duration), utc_offset, zone)
+    return Probe(kind, start, duration, utc_offset, began.source, has_sound, camera, clock_changes=changes)
 
 
 def _duration(container: InputContainer) -> float:

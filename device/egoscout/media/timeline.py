@@ -1,15 +1,13 @@
-"""Timed text: .jsonl timelines, and SRT or WebVTT subtitles."""
+"""Timelines: .jsonl files of timed text."""
 
-import html
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
 from typing import Any
 
-from egoscout.errors import InputError, NotARecordingError, UnreadableFileError
+from egoscout.errors import InputError, UnreadableFileError
 from egoscout.text import one_line
 from egoscout.time import offset_of, parse_time
 
@@ -17,10 +15,6 @@ MAX_LINE_CHARACTERS = 100_000
 KINDS = ("caption", "speech")
 ORIGINS = ("scene", "sign")
 """An exported caption names one of these if a model made it, so that a guess does not come back as proof."""
-
-_CLOCK = r"(?:(\d{1,3}):)?(\d{1,2}):(\d{1,2})(?:[.,:](\d{1,3}))?"
-_CUE = re.compile(rf"\s*{_CLOCK}\s*-+>\s*{_CLOCK}")
-_TELEMETRY = re.compile(r"(?i)\[(iso|shutter|latitude) ?:|\b(GPS|HOME) ?\(-?\d|SrtCnt|FrameCnt")
 
 
 @dataclass(frozen=True)
@@ -32,9 +26,11 @@ class Line:
     kind: str
     text: str
     speaker: str | None = None
+    utc_offset: int = 0
+    """Of the clock that a timeline's line was written by."""
 
 
-def _numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     try:
         with path.open(encoding="utf-8-sig") as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
@@ -49,7 +45,7 @@ def _numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 def json_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each line's object, with its keys in lower case."""
-    for number, line in _numbered_lines(path):
+    for number, line in numbered_lines(path):
         if not line:
             continue
         try:
@@ -63,7 +59,7 @@ def json_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def read_timeline(path: Path, zone: tzinfo) -> tuple[list[Line], int]:
     """The lines in order of time, and the first one's offset from UTC."""
-    lines, utc_offset = [], None
+    lines = []
     for number, record in json_records(path):
         try:
             if missing := [key for key in ("start", "text") if key not in record]:
@@ -79,39 +75,9 @@ def read_timeline(path: Path, zone: tzinfo) -> tuple[list[Line], int]:
         if kind == "caption" and record.get("origin") in ORIGINS:
             kind = record["origin"]
         if text := one_line(record["text"]):
-            utc_offset = offset_of(start) if utc_offset is None else utc_offset
-            lines.append(Line(start.timestamp(), end.timestamp(), kind, text, one_line(record.get("speaker")) or None))
-    if utc_offset is None:
+            speaker = one_line(record.get("speaker")) or None
+            lines.append(Line(start.timestamp(), end.timestamp(), kind, text, speaker, offset_of(start)))
+    if not lines:
         raise UnreadableFileError("it holds no text. Add lines with start, end, kind and text")
-    return sorted(lines, key=lambda line: line.start), utc_offset
-
-
-def read_subtitles(path: Path) -> list[Line]:
-    cues: list[tuple[float, float, list[str]]] = []
-    in_cue = False
-    for _, line in _numbered_lines(path):
-        if timing := _CUE.match(line):
-            if cues and in_cue and cues[-1][2] and cues[-1][2][-1].isdigit():
-                cues[-1][2].pop()  # With no blank line between cues, the next one's number ran on.
-            cues.append((_seconds(timing.groups()[:4]), _seconds(timing.groups()[4:]), []))
-            in_cue = True
-        elif in_cue and line:
-            cues[-1][2].append(line)
-        elif in_cue:
-            in_cue = not cues[-1][2]
-    if not cues:
-        raise UnreadableFileError("it holds no subtitles. Save it as SRT or WebVTT")
-    if _TELEMETRY.search(" ".join(cues[0][2])):
-        raise NotARecordingError("it holds a drone's flight data, not speech")
-    lines = []
-    for start, end, parts in sorted(cues):
-        marked = " ".join(parts)
-        voice = re.search(r"<v(?:\.\S+)? ([^<>]+)>", marked)
-        if text := one_line(html.unescape(re.sub(r"</?[A-Za-z\d][^<>]*>|\{\\[^{}]*\}", "", marked))):
-            lines.append(Line(start, max(start, end), "speech", text, voice[1] if voice else None))
-    return lines
-
-
-def _seconds(clock: tuple[str | None, ...]) -> float:
-    hours, minutes, seconds, fraction = clock
-    return int(hours or 0) * 3600 + int(minutes or 0) * 60 + float(f"{seconds}.{fraction or 0}")
+    lines.sort(key=lambda line: line.start)
+    return lines, lines[0].utc_offset

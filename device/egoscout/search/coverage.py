@@ -7,7 +7,7 @@ from datetime import date, datetime, time, timedelta
 
 from egoscout.store.library import Library
 from egoscout.store.recordings import StoredRecording
-from egoscout.time import Span, at_offset, merged
+from egoscout.time import Span, merged
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,11 @@ def parts_by_day(library: Library, recordings: Iterable[StoredRecording]) -> dic
         if each.kind in ("timeline", "subtitles"):
             minutes = library.texts.minutes_with_text(each.id)
             spans = merged(Span(60 * minute, 60 * minute + 60).shifted(each.start) for minute in minutes)
+        if each.clock_changes:
+            clocks = [offsets.shifted(each.start) for offsets, _ in each.clocks()]
+            spans = [span.within(clock) for span in spans for clock in clocks if clock.hides(span.start, span.end)]
         for part in (part for span in spans for part in library.forgotten.visible(each, span)):
-            local = at_offset(part.start, each.utc_offset)
+            local = each.local_time(part.start)
             day = datetime.combine(local.date(), time(), local.tzinfo)
             while day <= local or day.timestamp() < part.end:
                 days[day.date()].append(Part(each, part.within(Span(day.timestamp(), day.timestamp() + 86400))))

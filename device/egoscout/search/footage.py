@@ -108,7 +108,8 @@ class Footage:
             try:
                 if recording.kind == "photo":
                     return [(0.0, pictures.read_photo(path, side))]
-                return [(frame.offset, frame.picture) for frame in frames_at(path, offsets, longest_side=side)]
+                frames = frames_at(path, [offset / recording.speed for offset in offsets], longest_side=side)
+                return [(frame.offset * recording.speed, frame.picture) for frame in frames]
             except UnreadableFileError:
                 self._originals[recording.id] = None
         self.missing.add(recording.path)

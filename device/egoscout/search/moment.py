@@ -28,6 +28,11 @@ class Moment:
     kind: str = ""
     """The recording's: video, audio, photo, subtitles or timeline."""
 
+    @property
+    def is_playable(self) -> bool:
+        """Whether `offset` is a place in a video or sound file."""
+        return self.kind in ("video", "audio")
+
 
 @dataclass(frozen=True)
 class Hit:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 from egoscout.arrays import Floats
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 from egoscout.search.words import terms
 
 Order = Literal["first", "last"] | None

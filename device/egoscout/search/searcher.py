@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from egoscout.arrays import Flags
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 from egoscout.search.channels import Matches, match_text, match_views, nearby
 from egoscout.search.moment import MOMENT_SECONDS, Hit, Moment, quoted
 from egoscout.search.query import Order, Query
@@ -15,7 +15,7 @@ from egoscout.search.when import When
 from egoscout.store.library import Library
 from egoscout.store.texts import StoredLine
 from egoscout.store.vectors import Times, image_space, text_space
-from egoscout.time import Span, at_offset
+from egoscout.time import Span
 
 CHANNEL_REACH_SECONDS = 10
 # Talk stays on a subject longer than the eye does, so its results are kept further apart.
@@ -111,8 +111,8 @@ class Searcher:
             recording = self.library.recordings.get(recording.follows)
         if text is None:
             text = " ".join(map(quoted, self.lines(hit.span, horizon)))
-        start, end, at = (at_offset(time, recording.utc_offset) for time in (hit.span.start, hit.span.end, hit.at))
-        score, offset = round(hit.score, 4), round(hit.at - recording.start, 3)
+        start, end, at = map(recording.local_time, (hit.span.start, hit.span.end, hit.at))
+        score, offset = round(hit.score, 4), round((hit.at - recording.start) / recording.speed, 3)
         return Moment(
             start, end, text, score, recording.path, offset, recording.time_source, at, recording.id, recording.kind
         )

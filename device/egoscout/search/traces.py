@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 from egoscout.search.moment import Hit
 from egoscout.search.searcher import Searcher
 from egoscout.store.library import Library

@@ -19,6 +19,10 @@ class Backlog:
             ORDER BY r.start {"ASC" if oldest_first else "DESC"}"""
         return (key for (key,) in self._db.execute(query, list(names)).fetchall())
 
+    def unsearchable(self) -> int:
+        query = "SELECT count(DISTINCT recording_id) FROM passes WHERE NOT finished AND is_first"
+        return int(self._db.execute(query).fetchone()[0])
+
     def with_new_text(self) -> list[int]:
         return [key for (key,) in self._db.execute("SELECT DISTINCT recording_id FROM keys WHERE model IS NULL")]
 

@@ -3,7 +3,7 @@
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -37,15 +37,22 @@ class Locks:
 
     @contextmanager
     def announce(self, activity: str) -> Iterator[None]:
-        """Any number of processes can announce one activity."""
+        """Any number of processes can announce one activity. In a folder that cannot be written, none need."""
+        with ExitStack() as held:
+            with suppress(OSError):
+                fcntl.flock(held.enter_context(self._opened(activity)), fcntl.LOCK_SH)
+            yield
+
+    @contextmanager
+    def exclude(self, activity: str) -> Iterator[None]:
+        """Makes others wait to announce it. Raises BlockingIOError if one has already."""
         with self._opened(activity) as descriptor:
-            fcntl.flock(descriptor, fcntl.LOCK_SH)
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             yield
 
     def is_announced(self, activity: str) -> bool:
-        with self._opened(activity) as descriptor:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return True
-        return False
+        try:
+            with self.exclude(activity):
+                return False
+        except OSError as error:
+            return isinstance(error, BlockingIOError)

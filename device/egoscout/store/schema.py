@@ -81,3 +81,55 @@ def _clocks_and_forgetting(db: Database) -> None:
         "CREATE TABLE pace (name TEXT PRIMARY KEY, worked REAL NOT NULL, covered REAL NOT NULL)",
     ):
         db.execute(statement)
+
+
+@migrations(name="0003_versions_and_answers")
+def _versions_and_answers(db: Database) -> None:
+    add_third_format(db)
+    db.execute("DELETE FROM forgotten WHERE subject = ''")
+
+
+def add_third_format(db: Database, *, in_memory: bool = False) -> None:
+    """It only adds tables, so a library of format 2 that cannot be written gets them `in_memory`."""
+    table = "CREATE TEMP TABLE" if in_memory else "CREATE TABLE"
+    for statement in (
+        f"{table} facts (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+        # Only for a time-lapse, or a recording that runs through a change of the clocks.
+        f"{table} clocks ({_OWNER} PRIMARY KEY, speed REAL NOT NULL, clock_changes TEXT NOT NULL)",
+        f"{table} remarks ({_OWNER}, text TEXT NOT NULL, PRIMARY KEY (recording_id, text))",
+        # Each path that has ever held a recording, and since when. `files` has only what a path holds now.
+        f"{table} places (path TEXT NOT NULL, {_OWNER}, since REAL NOT NULL, PRIMARY KEY (path, recording_id))",
+        "CREATE INDEX places_by_recording ON places(recording_id)",
+        """INSERT INTO places SELECT path, id, 0 FROM recordings
+            UNION SELECT path, recording_id, 0 FROM files WHERE recording_id IS NOT NULL""",
+        # What knows a file again once it is edited. It outlives a recording that is forgotten, so `name` is a hash.
+        f"""{table} versions (
+            fingerprint TEXT PRIMARY KEY, kind TEXT NOT NULL, mark TEXT NOT NULL, is_plain INTEGER NOT NULL,
+            name TEXT NOT NULL, start REAL NOT NULL, duration REAL NOT NULL, is_dated INTEGER NOT NULL)""",
+        "CREATE INDEX versions_by_mark ON versions(mark)",
+        f"{table} lineage ({_OWNER}, fingerprint TEXT NOT NULL, PRIMARY KEY (recording_id, fingerprint))",
+        "CREATE INDEX lineage_by_version ON lineage(fingerprint)",
+        # Each range of the clock that was forgotten or lifted, and when.
+        f"""{table} ranges (
+            at REAL NOT NULL, start REAL NOT NULL, end REAL NOT NULL, start_is_local INTEGER NOT NULL,
+            end_is_local INTEGER NOT NULL, is_lifted INTEGER NOT NULL, PRIMARY KEY (at, start, end))""",
+        "INSERT INTO ranges SELECT 0, start, end, 0, 0, 0 FROM forgotten WHERE subject = ''",
+        # Offsets that were never indexed, because they arrived in a range. `origin` is the time of offset 0.
+        f"""{table} held_back (
+            fingerprint TEXT NOT NULL, start REAL NOT NULL, end REAL NOT NULL, origin REAL NOT NULL,
+            utc_offset INTEGER NOT NULL, PRIMARY KEY (fingerprint, start, end, origin))""",
+        # Files that were held back whole. A name can tell what a file holds, so `name` is a hash.
+        f"""{table} skipped (
+            folder TEXT NOT NULL, name TEXT NOT NULL, fingerprint TEXT NOT NULL, PRIMARY KEY (folder, name))""",
+        f"""{table} answers (
+            number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, asked REAL NOT NULL, utc_offset INTEGER NOT NULL,
+            follows TEXT, record TEXT NOT NULL)""",
+        # What each answer read. `origin` is where that recording then started.
+        f"""{table} traces (
+            answer_id TEXT NOT NULL REFERENCES answers(id) ON DELETE CASCADE, recording_id INTEGER NOT NULL,
+            origin REAL NOT NULL, start REAL NOT NULL, end REAL NOT NULL)""",
+        "CREATE INDEX traces_by_answer ON traces(answer_id)",
+        "CREATE INDEX traces_by_recording ON traces(recording_id)",
+        "INSERT INTO facts SELECT 'ledger', 'owed' FROM forgotten LIMIT 1",
+    ):
+        db.execute(statement)

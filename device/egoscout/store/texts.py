@@ -11,7 +11,7 @@ from typing import Any
 from sqlite_utils import Database
 
 from egoscout.store.forgotten import Forgotten
-from egoscout.store.recordings import OVERLAPS, bounds
+from egoscout.store.recordings import OVERLAPS, Recordings, StoredRecording, bounds
 from egoscout.store.vectors import SLOT_SECONDS, Vectors
 from egoscout.time import Span
 
@@ -161,15 +161,19 @@ class Texts:
         return [StoredLine(*row) for row in rows]
 
     def everything(self, span: Span) -> Iterator[tuple[StoredLine, int]]:
-        """Each line that lies wholly inside a span of any length, with its recording's offset from UTC."""
+        """Each line that lies wholly inside a span of any length, with its clock's offset from UTC."""
+        for each in Recordings(self._db).within(span):
+            for line in self.of_recording(each, span.shifted(-each.start)):
+                yield line, each.utc_offset_at(line.start)
+
+    def of_recording(self, recording: StoredRecording, offsets: Span) -> Iterator[StoredLine]:
+        """Each line that lies wholly inside these offsets, however many there are."""
         rows = self._db.execute(
-            f"""SELECT r.id, r.start + l.start, r.start + l.end, l.kind, text, speaker, utc_offset
-            FROM recordings r CROSS JOIN lines l ON recording_id = r.id
-            WHERE {OVERLAPS} AND r.start + l.start >= :start AND r.start + l.end <= :end
-            ORDER BY r.start, r.id, l.start, l.id""",
-            bounds(span),
+            """SELECT recording_id, :origin + start, :origin + end, kind, text, speaker FROM lines
+            WHERE recording_id = :id AND start >= :start - 1e-4 AND end <= :end + 1e-4 ORDER BY start, id""",
+            bounds(offsets) | {"id": recording.id, "origin": recording.start},
         )
-        return ((StoredLine(*row[:-1]), row[-1]) for row in rows)
+        return (StoredLine(*row) for row in rows)
 
     def minutes_with_text(self, recording_id: int) -> list[int]:
         query = "SELECT DISTINCT CAST(start / 60 AS INTEGER) FROM lines WHERE recording_id = ?"

@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 
 from egoscout.config import Settings
 from egoscout.errors import InputError, LibraryError
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 from egoscout.store.library import WATCHER_NOTE, Library
 from egoscout.store.recordings import storable
 from egoscout.watch.arrivals import Arrivals

@@ -10,13 +10,21 @@ from pathlib import Path
 from typing import Any
 
 from egoscout.config import Settings
-from egoscout.errors import InputError, LibraryError, ModelError, NotARecordingError, UnreadableFileError
+from egoscout.control.retention import expire
+from egoscout.errors import (
+    LIFTING_ADVICE,
+    HeldBackError,
+    InputError,
+    LibraryError,
+    ModelError,
+    NotARecordingError,
+    UnreadableFileError,
+)
 from egoscout.ingest.intake import redate_lone_chapters, take_in
 from egoscout.ingest.passes import Pass, Passes
 from egoscout.ingest.runner import embed_text, run_pass
-from egoscout.keeping.forgetting import expire
 from egoscout.models.files import Role
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 from egoscout.store.library import Library
 from egoscout.store.recordings import storable
 from egoscout.time import Span
@@ -91,6 +99,8 @@ class Work:
                 recording = take_in(path, self._library, self._settings.zone, self._settings.index.kept_since)
                 with self._library.transaction():
                     self._plan(recording.id)
+            except HeldBackError as error:
+                log.warning("Skipped %s: %s. %s", storable(path), error, LIFTING_ADVICE)
             except NotARecordingError as error:
                 log.debug("Skipped %s: %s.", path, error)
             except UnreadableFileError as error:

@@ -16,7 +16,7 @@ import psutil
 
 from egoscout.config import Settings
 from egoscout.errors import first_line
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 from egoscout.store.library import Library
 from egoscout.watch.messages import Orders, Remark
 

@@ -12,8 +12,8 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from egoscout.errors import InputError, ScoutError
-from egoscout.keeping.showing import NothingToShowError
 from egoscout.text import one_line
+from egoscout.viewing.playback import NothingToShowError
 from egoscout.web import browsing, owning, playing
 from egoscout.web.address import Address
 from egoscout.web.endpoints import OpenMemory, endpoint

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from egoscout.errors import InputError
-from egoscout.keeping.serialising import as_json
+from egoscout.json_text import as_json
 from egoscout.memory import Memory
 
 OpenMemory = Callable[[], Memory]

@@ -7,12 +7,12 @@ from pydantic import Field
 from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse, Response
 
-from egoscout.keeping import showing
 from egoscout.media.pictures import THUMBNAIL_SIDE
 from egoscout.memory import Memory
 from egoscout.search.originals import original
 from egoscout.search.searcher import Searcher
 from egoscout.time import at_offset, is_uncertain
+from egoscout.viewing import playback
 
 MAX_CONVERSIONS = 4
 
@@ -28,7 +28,7 @@ def recording(memory: Memory, recording_id: int) -> dict[str, Any]:
     """`kept` are the offsets that are not forgotten."""
     library = memory.library
     with library.snapshot():
-        found = showing.recording_with(library, recording_id)
+        found = playback.recording_with(library, recording_id)
         return {
             "id": found.id,
             "path": found.path,
@@ -38,7 +38,7 @@ def recording(memory: Memory, recording_id: int) -> dict[str, Any]:
             "uncertain": is_uncertain(found.time_source),
             "offline": original(library, found) is None,
             "is_whole": not library.forgotten.offsets(found.id),
-            "kept": showing.kept_offsets(library, found),
+            "kept": playback.kept_offsets(library, found),
         }
 
 
@@ -46,24 +46,24 @@ def frame(
     memory: Memory, recording_id: int, offset: Offset, side: Annotated[int, Field(ge=32, le=1920)] = THUMBNAIL_SIDE
 ) -> Response:
     with memory.library.snapshot():
-        found = showing.recording_with(memory.library, recording_id)
-        still = showing.still(Searcher(memory.library, memory.models), found, offset, side)
+        found = playback.recording_with(memory.library, recording_id)
+        still = playback.still(Searcher(memory.library, memory.models), found, offset, side)
     return Response(still.content, media_type=still.media_type)
 
 
 def whole(memory: Memory, recording_id: int) -> Response:
-    found = showing.recording_with(memory.library, recording_id)
-    path = showing.whole_original(memory.library, found)
+    found = playback.recording_with(memory.library, recording_id)
+    path = playback.whole_original(memory.library, found)
     return FileResponse(path, media_type=f"{found.kind}/{_CONTAINERS.get(path.suffix.lower(), 'mp4')}")
 
 
 def clip(memory: Memory, recording_id: int, offset: Offset, seconds: float) -> Response:
-    found = showing.recording_with(memory.library, recording_id)
+    found = playback.recording_with(memory.library, recording_id)
     if not _conversions.acquire(blocking=False):
         raise HTTPException(429, "Several clips are being converted already. Try again in a moment.")
     try:
         with memory.library.locks.announce("asking"):
-            content = showing.preview(memory.library, found, offset, seconds)
+            content = playback.preview(memory.library, found, offset, seconds)
     finally:
         _conversions.release()
     return Response(content, media_type=f"{found.kind}/mp4")

@@ -15,9 +15,9 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from egoscout import Step
+from egoscout.conversation import Exchange
 from egoscout.errors import ScoutError, first_line
-from egoscout.keeping.answers import Exchange
-from egoscout.keeping.serialising import as_json
+from egoscout.json_text import as_json
 from egoscout.memory import Memory
 from egoscout.web.endpoints import OpenMemory, checked, read_fields
 from egoscout.web.headlines import headline_and_detail

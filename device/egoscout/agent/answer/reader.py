@@ -16,7 +16,7 @@ from egoscout.agent.question import clauses
 from egoscout.agent.question.inquiry import Inquiry
 from egoscout.agent.question.values import Value, values_in
 from egoscout.models.interfaces import Reply
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 from egoscout.search.words import stem, stems, terms
 from egoscout.store.texts import StoredLine
 

@@ -1,6 +1,5 @@
 """The words of an answer: the reply, its proof, and what the user should know besides."""
 
-import os
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -8,11 +7,11 @@ from pathlib import Path
 from egoscout.agent.answer.combine import Conclusion
 from egoscout.agent.answer.wording import as_a_sentence
 from egoscout.agent.question.inquiry import Inquiry
-from egoscout.media.suffixes import AUDIO_SUFFIXES, VIDEO_SUFFIXES
 from egoscout.search.coverage import unindexed
 from egoscout.search.moment import Moment, quoted
+from egoscout.search.originals import is_offline
 from egoscout.search.searcher import Searcher
-from egoscout.time import Span, is_uncertain, spoken
+from egoscout.time import Span, is_uncertain, offset_of, spoken
 
 SHOWN = "This looks like the moment, but I cannot make out the answer."
 NOT_FOUND = "I have no record of that."
@@ -55,13 +54,13 @@ def notes(
         return []
     if not proof and inquiry.kind != "agenda" and (asked.length < 0 or not library.recordings.within(asked)):
         said.append(f"Nothing was recorded {'at that time' if names_a_time else 'before the time of asking'}.")
-    if names_a_time and any(map(asked.overlaps, library.forgotten.ranges())):
+    if names_a_time and any(map(asked.overlaps, library.ranges.on_clock(offset_of(inquiry.now)))):
         said.append("Some of that time has been forgotten.")
     if not one_video and unindexed(library, searcher.models.identity("image"), inquiry.scope):
         said.append("Some of that time is not yet indexed; run 'scout index' on it.")
     if missing := sorted(offline):
         said.append(f"The original {Path(missing[0]).name} is offline, so only its thumbnails were seen.")
-    elif proof and _is_offline(Path(proof[0].path)):
+    elif proof and proof[0].is_playable and is_offline(library, library.recordings.get(proof[0].recording_id)):
         said.append(f"The original {Path(proof[0].path).name} is offline.")
     if proof and is_uncertain(proof[0].time_source) and not one_video:
         said.append("The time is uncertain, because the file does not state it in full; 'scout retime' corrects it.")
@@ -90,10 +89,6 @@ def _state(conclusion: Conclusion, moment: Moment, inquiry: Inquiry) -> str:
 
 def _source(moment: Moment, *, without_time: bool) -> str:
     minutes, seconds = divmod(int(moment.offset), 60)
-    place = f"{Path(moment.path).name} at {minutes}:{seconds:02}"
+    place = Path(moment.path).name + (f" at {minutes}:{seconds:02}" if moment.is_playable else "")
     at: datetime = moment.at or moment.start
     return f"That is in {place}." if without_time else f"That was on {spoken(at)}, in {place}."
-
-
-def _is_offline(path: Path) -> bool:
-    return path.suffix.lower() in AUDIO_SUFFIXES + VIDEO_SUFFIXES and not os.access(path, os.R_OK)

@@ -14,7 +14,7 @@ from egoscout.agent.question import clauses
 from egoscout.agent.question.inquiry import Inquiry
 from egoscout.agent.question.values import values_in
 from egoscout.agent.tools.words import Words
-from egoscout.models.roles import Models
+from egoscout.models.model_loader import Models
 from egoscout.search.moment import Hit, quoted
 from egoscout.search.words import stem, stems, subjects
 from egoscout.store.texts import StoredLine

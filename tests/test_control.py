@@ -4,6 +4,7 @@ import json
 import shutil
 import sqlite3
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import av
@@ -37,6 +38,26 @@ def test_a_file_a_folder_or_a_camera_is_retimed_with_no_new_indexing(memory, day
     assert starts(memory) == ["05 09:00", "05 14:00", "05 18:30"]
     assert (memory.search("frog")[0].start.hour, memory.search("frog")[0].time_source) == (18, "user")
     assert memory.models.image.embedded == embedded
+
+
+def test_a_correction_that_comes_twice_applies_once_and_a_bare_clock_keeps_the_day(memory, day):
+    memory.index(day, quick=True)
+
+    def correct(_):
+        with memory.reopened() as own:
+            own.retime(day / "VID_20240304_080000.mp4", to="2024-03-02 07:00")
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(correct, range(4)))
+    memory.retime(day / "VID_20240304_180000.mp4", to="08:15")
+    assert starts(memory) == ["02 07:00", "04 08:15"]
+
+
+def test_a_timeline_shows_each_line_on_the_clock_that_it_was_written_by(memory, tmp_path):
+    times = ["2024-03-30T12:00:00+01:00", "2024-04-01T00:30:00+02:00"]
+    memory.index(write_timeline(tmp_path / "diary.jsonl", zip(times, ["I boil an egg.", "I nap."], strict=True)))
+    assert [json.loads(line)["start"] for line in memory.timeline()] == times
+    assert (memory.search("nap")[0].at.isoformat(), len(memory.day("2024-04-01").chapters)) == (times[1], 1)
 
 
 @pytest.mark.parametrize("order", ["subtitles video retime", "video retime subtitles", "video subtitles retime"])

@@ -25,9 +25,8 @@ def cut_clip(library: Library, candidates: Sequence[StoredRecording], span: Span
     for each in recorded:
         free = [part for shown in library.forgotten.visible(each, span) for part in shown.without(parts) if part.length]
         if path := original(library, each):
-            parts |= {
-                part: Piece(path, part.shifted(-each.start), each.kind == "video", each.has_sound) for part in free
-            }
+            for part in free:
+                parts[part] = Piece(path, each.in_file(part.shifted(-each.start)), each.kind == "video", each.has_sound)
         elif free:
             offline.append(each.path)
     if offline and not parts:

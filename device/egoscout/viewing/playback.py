@@ -1,18 +1,18 @@
 """Pictures and playback of a recording, named by its id. Nothing forgotten is ever shown."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from egoscout.errors import InputError, UnreadableFileError
 from egoscout.media.clip import Piece, preview_clip
 from egoscout.media.pictures import THUMBNAIL_SIDE, jpeg
 from egoscout.search.footage import THUMBNAIL_REACH_SECONDS, Footage
-from egoscout.search.originals import original
+from egoscout.search.originals import is_offline, original
 from egoscout.search.searcher import Searcher
-from egoscout.store.forgotten import extent
 from egoscout.store.library import Library
 from egoscout.store.recordings import StoredRecording
-from egoscout.time import Span
+from egoscout.time import Span, is_uncertain
 
 LONGEST_PREVIEW_SECONDS = 30
 _NO_PICTURE = "No picture is kept from that time. Choose a moment from a search."
@@ -28,6 +28,40 @@ class Still:
     media_type: str
 
 
+@dataclass(frozen=True)
+class Playback:
+    """`duration` and `kept`, which are the parts that are not forgotten, are in the file's own seconds.
+
+    In a time-lapse, each of those covers `speed` real ones.
+    """
+
+    id: int
+    path: str
+    kind: str
+    start: datetime
+    duration: float
+    speed: float
+    uncertain: bool
+    offline: bool
+    is_whole: bool
+    kept: list[Span]
+
+
+def describe(library: Library, recording: StoredRecording) -> Playback:
+    return Playback(
+        id=recording.id,
+        path=recording.path,
+        kind=recording.kind,
+        start=recording.local_time(recording.start),
+        duration=recording.duration / recording.speed,
+        speed=recording.speed,
+        uncertain=is_uncertain(recording.time_source),
+        offline=is_offline(library, recording),
+        is_whole=not library.forgotten.offsets(recording.id),
+        kept=list(map(recording.in_file, kept_offsets(library, recording))),
+    )
+
+
 def recording_with(library: Library, recording_id: int) -> StoredRecording:
     if not (0 < recording_id < 2**63 and (found := library.recordings.find(recording_id))):
         raise NothingToShowError("The library has no such recording. It may have been forgotten; search again.")
@@ -35,7 +69,7 @@ def recording_with(library: Library, recording_id: int) -> StoredRecording:
 
 
 def kept_offsets(library: Library, recording: StoredRecording) -> list[Span]:
-    return extent(recording.kind, recording.duration).without(library.forgotten.offsets(recording.id))
+    return recording.extent.without(library.forgotten.offsets(recording.id))
 
 
 def still(searcher: Searcher, recording: StoredRecording, offset: float, side: int) -> Still:
@@ -69,11 +103,14 @@ def whole_original(library: Library, recording: StoredRecording) -> Path:
 
 
 def preview(library: Library, recording: StoredRecording, offset: float, seconds: float) -> bytes:
-    """An MP4 that any browser plays. It ends early where the recording does, or a forgotten part begins."""
+    """An MP4 that any browser plays. It ends early where the recording does, or a forgotten part begins.
+
+    `offset` and `seconds` are the file's own.
+    """
     if not 0 < seconds <= LONGEST_PREVIEW_SECONDS:
         raise InputError(f"A converted clip lasts at most {LONGEST_PREVIEW_SECONDS} seconds. Ask for less.")
-    path, part = _playable(library, recording), _part_at(library, recording, offset)
-    if not part or (offsets := Span(offset, offset + seconds).within(part)).length < 1e-2:
+    path, part = _playable(library, recording), _part_at(library, recording, offset * recording.speed)
+    if not part or (offsets := Span(offset, offset + seconds).within(recording.in_file(part))).length < 1e-2:
         raise NothingToShowError("Nothing is kept from that part of the recording. Choose another.")
     try:
         return preview_clip(Piece(path, offsets, recording.kind == "video", recording.has_sound))

@@ -1,0 +1,1 @@
+"""What the owner changes in a library: forgetting, and correcting clocks."""

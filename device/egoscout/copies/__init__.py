@@ -1,0 +1,1 @@
+"""What is copied out of a library, or back into it: backups, text and clips."""
