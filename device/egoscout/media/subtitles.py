@@ -72,3 +72,11 @@ def subtitled_stems(path: Path) -> list[Path]:
 
 def subtitles_of(path: Path) -> list[Path]:
     return [other for other in namesakes(path) if subtitled_file(other) == path]
+
+
+def remarks_on_subtitles(path: Path, owner_seconds: float | None) -> tuple[str, ...]:
+    """What the user should know about them, given the length of the video or sound that they belong to."""
+    lines = read_subtitles(path)
+    if owner_seconds is not None and lines and lines[0].start >= owner_seconds:
+        return ("all of its lines come after the end of its recording. Check that they belong together",)
+    return ()
