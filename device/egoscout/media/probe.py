@@ -1,13 +1,12 @@
 """What a file is, without indexing it."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
-import av
 from av.container import InputContainer
 from PIL import ExifTags
 
@@ -18,9 +17,10 @@ from egoscout.media.camera import camera_name
 from egoscout.media.gopro import gps_start
 from egoscout.media.pictures import open_photo
 from egoscout.media.start_time import TimeSource, start_time
-from egoscout.media.subtitles import read_subtitles, subtitled_file
+from egoscout.media.subtitles import read_subtitles, remarks_on_subtitles, subtitled_file
 from egoscout.media.suffixes import PHOTO_SUFFIXES, SUBTITLE_SUFFIXES, TIMELINE_SUFFIXES
 from egoscout.media.timeline import read_timeline
+from egoscout.media.tracks import length_of, remarks_on
 from egoscout.time import ClockChanges, Span, clock_changes, offset_of
 
 Kind = Literal["video", "audio", "photo", "timeline", "subtitles"]
@@ -65,7 +65,7 @@ def probe(path: Path, zone: tzinfo) -> Probe:
             raise UnreadableFileError("it holds no video or sound that can be decoded. Convert it to H.264 MP4")
         if video and video.codec_context.width * video.codec_context.height > MAX_PIXELS:
             raise UnreadableFileError(f"its frames are over {MAX_PIXELS // 10**6} megapixels. Scale it down")
-        if not 0 < (duration := _duration(container)) <= MAX_SECONDS:
+        if not 0 < (duration := length_of(path)) <= MAX_SECONDS:
             raise UnreadableFileError(f"it claims to last {duration:.0f} s, not between 0 and 7 days. Remux it")
         tags = {key.lower(): value for key, value in container.metadata.items()}
     # Each of these reads from the file's first packet.
@@ -74,7 +74,8 @@ def probe(path: Path, zone: tzinfo) -> Probe:
             tags |= _first_frame_tags(container)
     with media.open_media(path) as container:
         gps = gps_start(container)
-    return _dated("video" if video else "audio", path, tags, duration, zone, has_sound=sound is not None, gps=gps)
+    found = _dated("video" if video else "audio", path, tags, duration, zone, has_sound=sound is not None, gps=gps)
+    return replace(found, remarks=remarks_on(path))
 
 
 def _first_frame_tags(container: InputContainer) -> dict[str, str]:
@@ -102,8 +103,9 @@ def _probe_subtitles(path: Path, zone: tzinfo) -> Probe:
         # Beside a file that is damaged or still arriving, they keep a time of their own until it can be read.
         with suppress(UnreadableFileError):
             owner = probe(other, zone)
-            return Probe("subtitles", owner.start, duration, owner.utc_offset, owner.time_source)
-    return _dated("subtitles", path, {}, duration, zone)
+            remarks = remarks_on_subtitles(path, owner.duration / owner.speed)
+            return Probe("subtitles", owner.start, duration, owner.utc_offset, owner.time_source, remarks=remarks)
+    return replace(_dated("subtitles", path, {}, duration, zone), remarks=remarks_on_subtitles(path, None))
 
 
 def _dated(
@@ -121,11 +123,3 @@ def _dated(
     start, utc_offset = moment.timestamp(), offset_of(moment)
     changes = clock_changes(Span(start, start + duration), utc_offset, zone)
     return Probe(kind, start, duration, utc_offset, began.source, has_sound, camera, clock_changes=changes)
-
-
-def _duration(container: InputContainer) -> float:
-    if container.duration:
-        return container.duration / av.time_base
-    # A recorder that was cut off, or that streams, never wrote the length.
-    stamps = (float(p.pts * p.time_base) for p in container.demux() if p.pts is not None and p.time_base)
-    return max(stamps, default=0.0) - media.origin(container)
