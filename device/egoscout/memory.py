@@ -320,8 +320,12 @@ class Memory:
         before: TimeLike | None = None,
         erase_overlap: bool = False,
         recording_id: int | None = None,
+        whole_camera: bool = False,
     ) -> list[Recording]:
-        """Shifts files, folders or a camera `by` a length of time, or so that the earliest starts at `to`."""
+        """Shifts files, folders or a camera `by` a length of time, or so that the earliest starts at `to`.
+
+        With `whole_camera`, all else from that earliest one's camera moves by as much, and is listed after it.
+        """
         paths, zone = listed(recordings), self.settings.zone
         if not paths and camera is None and recording_id is None:
             raise InputError("Say what to retime: a file, a folder or a --camera.")
@@ -332,12 +336,15 @@ class Memory:
                 chosen = choose(self.library, paths, camera, self._period(since, before))
                 if not (chosen := [each for each in chosen if recording_id in (None, each.id)]):
                     raise InputError("No recording meets all of those conditions. 'scout recordings' lists them.")
+                if whole_camera:
+                    chosen = retiming.with_the_rest_of_its_camera(self.library, chosen)
                 shift = parse_duration(by) if isinstance(by, str) else by or timedelta()
                 seconds, abroad = (
                     (shift.total_seconds(), None) if to is None else retiming.shift_to(chosen[0], to, zone)
                 )
                 retiming.retime(self.library, chosen, seconds, zone, abroad, erase_overlap=erase_overlap)
-            self._after_erasing(Span(chosen[0].start, max(each.span.end for each in chosen)).shifted(seconds))
+            covered = Span(min(each.start for each in chosen), max(each.span.end for each in chosen))
+            self._after_erasing(covered.shifted(seconds))
             return self._described(filter(None, (self.library.recordings.find(each.id) for each in chosen)))
 
     def backup(self, folder: PathLike, *, replace: bool = False, force: bool = False) -> Path:

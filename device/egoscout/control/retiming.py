@@ -13,7 +13,7 @@ from egoscout.period import TimeLike
 from egoscout.store import erasing
 from egoscout.store.library import Library
 from egoscout.store.recordings import StoredRecording
-from egoscout.time import YEARS, aware, clock_changes, is_bare_clock, offset_of, read_time
+from egoscout.time import YEARS, Span, aware, clock_changes, is_bare_clock, offset_of, read_time
 
 _YEAR_SECONDS = 365.25 * 86400
 
@@ -31,6 +31,15 @@ def shift_to(first: StoredRecording, to: TimeLike, zone: tzinfo) -> tuple[float,
         return start.timestamp() - first.start, offset_of(start) if is_abroad else None
     clock = zone if _was_at_home(first, zone) else timezone(timedelta(seconds=first.utc_offset))
     return aware(start, clock).timestamp() - first.start, None
+
+
+def with_the_rest_of_its_camera(library: Library, chosen: Sequence[StoredRecording]) -> list[StoredRecording]:
+    """Those chosen, then every other recording from the camera of the first."""
+    first, ids = chosen[0], {each.id for each in chosen}
+    if not first.camera:
+        raise InputError(f"{Path(first.path).name} names no camera. Correct it alone, or 'scout retime' its folder.")
+    everything = library.recordings.within(Span())
+    return [*chosen, *(each for each in everything if each.camera == first.camera and each.id not in ids)]
 
 
 def retime(

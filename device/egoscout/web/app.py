@@ -38,6 +38,7 @@ HANDLERS: dict[str, Callable[..., object]] = {
     "GET /api/status": owning.status,
     "GET /api/server": owning.server,
     "POST /api/forget": owning.forget,
+    "POST /api/lift": owning.lift,
     "POST /api/recordings/{recording_id}/time": owning.retime,
     "GET /api/recordings/{recording_id}": playing.recording,
     "GET /api/recordings/{recording_id}/frame": playing.frame,

@@ -28,7 +28,7 @@ def endpoint(open_memory: OpenMemory, handler: Callable[..., object], *, takes_p
     handler = checked(handler)
 
     def call(fields: dict[str, Any]) -> Response:
-        with open_memory() as memory, memory.library.guarded():
+        with open_memory() as memory:
             result = handler(memory, **fields)
         return result if isinstance(result, Response) else Response(as_json(result), media_type="application/json")
 

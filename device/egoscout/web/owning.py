@@ -2,26 +2,20 @@
 
 from typing import Any
 
+from egoscout.errors import InputError
 from egoscout.memory import Memory, Recording
-from egoscout.models.files import Role
 from egoscout.models.offload import ServerState, server_state
-from egoscout.time import Span, to_time
-
-_ASKING_ROLES: tuple[Role, ...] = ("image", "text", "reranker", "reader", "vision")
-
-
-def outline(memory: Memory) -> dict[str, Any]:
-    """What every view needs to know, cheaply."""
-    return {
-        "is_empty": memory.library.recordings.is_empty(),
-        "is_watched": memory.library.locks.is_announced("watching"),
-        "unprepared": [role for role in _ASKING_ROLES if not memory.models.is_ready(role)],
-    }
+from egoscout.period import read_edges
+from egoscout.time import aware
+from egoscout.viewing.status import Outline, Status
 
 
-def status(memory: Memory) -> dict[str, Any]:
-    footage = sum(each.duration for each in memory.library.recordings.within(Span()) if each.kind in ("video", "audio"))
-    return vars(memory.status()) | {"footage_seconds": footage, "keep_days": memory.settings.index.keep_days}
+def outline(memory: Memory) -> Outline:
+    return memory.outline()
+
+
+def status(memory: Memory) -> Status:
+    return memory.status()
 
 
 def server(memory: Memory) -> ServerState:
@@ -29,14 +23,37 @@ def server(memory: Memory) -> ServerState:
     return server_state(memory.settings)
 
 
-def forget(memory: Memory, since: str, before: str = "now", erase: bool = False) -> dict[str, Any]:
-    """The page confirms with the times that the preview returns, so "10 minutes ago" cannot move meanwhile."""
-    start, end = (to_time(text, memory.settings.zone) for text in (since, before))
-    return {"since": start, "before": end, "losses": memory.forget(start, end, dry_run=not erase), "erased": erase}
+def forget(
+    memory: Memory,
+    since: str | None = None,
+    before: str | None = None,
+    recording_ids: list[int] | None = None,
+    erase: bool = False,
+) -> dict[str, Any]:
+    """The page confirms with the edges that the preview returns, so "10 minutes ago" cannot move meanwhile."""
+    if since is None and not recording_ids:
+        raise InputError("'since' is missing. Give a time, or 'recording_ids'.")
+    zone = memory.settings.zone
+    start, end = read_edges(since, "now" if before is None and since is not None else before, zone)
+    report = memory.forget_and_report(start, end, dry_run=not erase, recording_ids=recording_ids or ())
+    return {
+        "since": start and aware(start, zone),
+        "before": end and aware(end, zone),
+        "losses": report.losses,
+        "erased": erase,
+        "answers": report.answers,
+        "range": report.range,
+        "warnings": report.warnings,
+        "confirm": {"since": start, "before": end},
+    }
 
 
-def retime(memory: Memory, recording_id: int, to: str) -> list[Recording]:
-    return memory.retime(recording_id=recording_id, to=to)
+def lift(memory: Memory, since: str, before: str | None = None) -> None:
+    memory.lift(since, before)
+
+
+def retime(memory: Memory, recording_id: int, to: str, whole_camera: bool = False) -> list[Recording]:
+    return memory.retime(recording_id=recording_id, to=to, whole_camera=whole_camera)
 
 
 def delete_answers(memory: Memory, exchange_id: str | None = None) -> None:
