@@ -1,6 +1,7 @@
 """The planner, end to end on scripted models."""
 
 import shutil
+from datetime import timezone
 from functools import partial
 
 import pytest
@@ -9,6 +10,7 @@ from scripted import write_timeline
 from egoscout import Memory, ask_video
 from egoscout.agent.ask import Method, equip, pursue
 from egoscout.agent.policies.planner import Planner
+from egoscout.agent.question.inquiry import read_inquiry
 from egoscout.agent.question.phrasing import to_the_wearer
 from egoscout.config import load_settings
 from egoscout.errors import InputError
@@ -167,6 +169,34 @@ def test_a_summary_stops_at_the_time_of_asking(diary):
     text = diary.ask("What did I do today?", at="2024-03-06 13:41").text
     assert "sandwich" in text
     assert "pickle" not in text and "plumber" not in text
+
+
+@pytest.mark.parametrize(
+    ("question", "keeps_its_time"),
+    [
+        *((f"Where did I put the {thing} yesterday?", True) for thing in ("plant", "plane", "needle", "floor plan")),
+        ("What did Will say yesterday?", True),
+        ("what did will bring yesterday", True),
+        ("Where did I sign my will yesterday?", True),
+        ("What will I cook tomorrow?", False),
+        ("What Will I Cook Tomorrow?", False),
+        ("Where did I plan to go tomorrow?", False),
+        ("What did I say I needed for tomorrow?", False),
+    ],
+)
+def test_only_a_plan_sets_the_time_that_is_named_aside(question, keeps_its_time):
+    assert (read_inquiry(question, (), parse_time(EVENING, timezone.utc)).when.span != Span()) == keeps_its_time
+
+
+def test_a_day_without_words_is_shown_and_not_told(memory, day):
+    memory.index(day, quick=True)
+    answer = memory.ask("What did I do today?", at="2024-03-04 22:00")
+    assert (answer.outcome, len(answer.evidence), "Confidence" in answer.text) == ("shown", 2, False)
+
+
+def test_an_answer_from_a_timeline_gives_its_date_once_and_no_offset(diary):
+    text = diary.ask("When did I feed the parrot?", at=EVENING).text
+    assert (text.count("4 March"), "in diary.jsonl." in text) == (1, True)
 
 
 def test_another_thing_or_another_day_is_not_an_answer(diary):

@@ -21,6 +21,7 @@ LEVELS = {"10min": timedelta(minutes=10), "hour": timedelta(hours=1), "day": tim
 MAX_PERIODS = 24
 LINES_PER_SUMMARY = 2
 WEIGHED_WORDS = 60
+WORDLESS = "Recorded, with no words or captions."
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Digest:
             parts = self._searcher.library.forgotten.visible(recording, period)
             if recording.kind != "timeline" and parts and ((part := parts[0]).length > 0 or not recording.duration):
                 hit = self._searcher.hit_around(recording.id, Span(part.middle, part.middle), period)
-                return Summary(hit, period, "Recorded, with no words or captions.")
+                return Summary(hit, period, WORDLESS)
         return None
 
     def _telling(self, lines: Sequence[StoredLine]) -> list[StoredLine]:

@@ -15,6 +15,7 @@ from egoscout.time import Span, is_uncertain, offset_of, spoken
 
 SHOWN = "This looks like the moment, but I cannot make out the answer."
 NOT_FOUND = "I have no record of that."
+NO_ACCOUNT = "I can show that time, but not tell it. It has no words or captions yet."
 CANNOT_ACT = "I cannot do that: I only answer questions about what was recorded."
 
 
@@ -28,6 +29,8 @@ def render(
     if not conclusion.reply and inquiry.kind == "visitors":
         heard = ", ".join(finding.draft.reply for finding in conclusion.evidence if finding.draft)
         return f"I cannot tell whether any of these was a visitor: {heard}."
+    if not conclusion.reply and conclusion.is_a_list:
+        return NO_ACCOUNT + guess
     if not conclusion.reply:
         return f"{SHOWN} {_source(proof[0], without_time=one_video)}{guess}"
     reply = (choice or conclusion.reply[:1].upper() + conclusion.reply[1:]).rstrip(". ")

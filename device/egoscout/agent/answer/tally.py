@@ -9,6 +9,7 @@ from egoscout.agent.answer.wording import as_a_sentence
 from egoscout.agent.findings import Finding
 from egoscout.agent.question.inquiry import Inquiry
 from egoscout.agent.question.values import quantity_of
+from egoscout.journal.digest import WORDLESS
 
 Tally = tuple[list[Finding], str, float]
 """The moments in order, the reply, and the chance that it holds no false item."""
@@ -21,6 +22,8 @@ LISTED_TO_COUNT = 30
 
 def listing(items: Sequence[Finding], inquiry: Inquiry) -> Tally:
     in_order = sorted(items, key=lambda finding: finding.hit.at)
+    if all(finding.text == WORDLESS for finding in items):
+        return in_order, "", 0.0
     if inquiry.kind == "visitors":
         reply = ", ".join(finding.draft.reply for finding in in_order if finding.draft)
     else:

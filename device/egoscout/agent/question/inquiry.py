@@ -53,11 +53,16 @@ _FILLER = frozenset(
     """.split()  # noqa: SIM905
 )
 _VISITING = r"visit\w*|c[ao]mes?|(?:drop|pop|stop|call)\w*|a?round|over|see|house|home|flat|door|any\w*"
-_ARRANGING = (
-    r"happening|plan\w*|coming|going|up|calendar|diary|schedule\w*|agenda|appointments|booked|lined|due|supposed"
+_PLANNING = r"plan(?:s|ned|ning)?|schedul(?:es?|ed|ing)|supposed"
+_ARRANGING = rf"{_PLANNING}|happening|coming|going|up|calendar|diary|agenda|appointments|booked|lined|due"
+_PROMISING = r"\b(?:promis\w+|offer\w*|agree\w*|commit(?:s|ted|ments?)?|volunteer\w*)\b|\b(?:say|said|tell|told) .*'d\b"
+_PLAN = rf"\b(?:{_PLANNING}|will|going to|should|(?:want|need|intend)(?:s|ed|ing)?|have to)\b|'d\b|'ll\b"
+# Will is also a name and a paper, and what is put somewhere is no intention.
+_OWNED = r"(?:the|my|his|her|our)"
+_ONLY_LOOKS_LIKE_A_PLAN = (
+    r"(?:(?<=[a-z] )Will|(?i:\b(?:did|was|has|had|with|to|from) will))\b(?! (?i:i|we)\b)|"
+    rf"(?i:\b{_OWNED} will\b|\bwill's|(?<=\bwhere) (?:did|was|were) .*\b{_OWNED} (?:\w+ )?(?:plan|schedule)s?\b)"
 )
-_PROMISING = r"\b(?:promis\w+|offer\w*|agree\w*|commit\w*|volunteer\w*)\b|\b(?:say|said|tell|told) .*'d\b"
-_PLAN = r"\b(plan\w*|will|going to|should|want\w*|need\w*|intend\w*|supposed|have to|schedule\w*)\b|'d\b|'ll\b"
 _PAST = r"\b(did|was|were|had|have i|has|\w{3,}ed|came|went|left|put|took|said|saw|made|bought|gave|summar\w+|recap)\b"
 
 
@@ -180,7 +185,7 @@ class Inquiry:
 def read_inquiry(question: str, choices: tuple[str, ...], now: datetime, *, one_video: bool = False) -> Inquiry:
     question = _direct(question)
     lowered, when = question.lower(), read_when(question, now)
-    is_plan = bool(re.search(_PLAN, lowered))
+    is_plan = bool(re.search(_PLAN, re.sub(_ONLY_LOOKS_LIKE_A_PLAN, "", question).lower()))
     when = When(question) if one_video else when
     is_habit = bool(re.search(r"\b(usual(ly)?|normally|typically|always|most often|tend to|habit\w*)\b", lowered))
     kind, topic = _kind_of(lowered), re.sub(r" ([?,.])", r"\1", when.rest)
