@@ -77,7 +77,7 @@ def test_the_replaced_library_is_kept_until_something_is_forgotten(filled, tmp_p
     replaced = restored(filled, backup).replaced
     with Memory(replaced, filled.settings, filled.models) as old, filled.reopened() as new:
         assert (len(old.recordings()), len(new.recordings())) == (4, 3)
-        new.forget(*KEYS)
+        new.forget("2024-03-05", "2024-03-06")
     assert not replaced.exists()
 
 

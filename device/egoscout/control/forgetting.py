@@ -13,7 +13,7 @@ from egoscout.media.suffixes import SUFFIXES
 from egoscout.period import ALWAYS, Period
 from egoscout.store import erasing
 from egoscout.store.erasing import Part
-from egoscout.store.library import Library
+from egoscout.store.library import Library, remove_side_copies
 from egoscout.store.recordings import StoredRecording
 from egoscout.time import Span, merged
 
@@ -94,6 +94,7 @@ class Forgetting:
                 self._clear(place)
             library.note_change()
         library.write_ledger()
+        remove_side_copies(library.folder)
         return done
 
     def _asked_then(self) -> set[str]:
@@ -130,6 +131,7 @@ class Forgetting:
         for path, _ in self._library.recordings.problems():
             if Path(path).is_relative_to(place):
                 self._library.recordings.drop_file(path)
+                self._library.note_erasing()
 
 
 def _to_the_edges(recording: StoredRecording, offsets: Span) -> Span:

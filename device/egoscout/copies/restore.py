@@ -17,7 +17,7 @@ from egoscout.errors import InputError, LibraryError
 from egoscout.outputs import new_file, sync, work_folder
 from egoscout.store import ledger
 from egoscout.store.answers_file import ANSWERS_FILE
-from egoscout.store.connection import DamagedLibraryError, side_files
+from egoscout.store.connection import DamagedLibraryError, guarded, side_files
 from egoscout.store.library import FILE_NAME, REPLACED_FOLDER, Library, holds_a_library, remove_side_copies
 from egoscout.store.locks import Locks
 
@@ -43,14 +43,16 @@ def restore(backup: Path, folder: Path) -> Restored:
     if folder.samefile(backup):
         raise InputError(f"{backup} is the library itself. Name a folder that 'scout backup' wrote.")
     with _alone_in(folder), work_folder(folder) as work:
-        _copy_and_check(backup, staged := work / "new")
+        _copy_and_check(backup, folder, staged := work / "new")
         old_record, is_old_clean = _record_of_old(folder)
         with closing(Library(staged)) as new, new.guarded():
             records = (ledger.read(backup), ledger.read(folder), old_record)
             forgotten_since = any([new.take_on_forgetting(record) for record in records])  # noqa: C419 (takes on each)
             with new.transaction():
                 new.note_change()
-            new.scrub() if new.forgotten.needs_scrubbing() else new.write_ledger()
+            new.write_ledger()
+            if new.forgotten.needs_scrubbing():
+                new.scrub()
             counts = len(new.recordings.ids()), len(new.answers.ids())
             # A copy that may hold something forgotten must not stay behind.
             keeps_old = not ledger.lacks(old_record if is_old_clean else {}, new.record_of_forgetting())
@@ -70,14 +72,15 @@ def _alone_in(folder: Path) -> Iterator[None]:
         yield
 
 
-def _copy_and_check(backup: Path, staged: Path) -> None:
+def _copy_and_check(backup: Path, folder: Path, staged: Path) -> None:
     staged.mkdir(mode=0o700)
     (staged / FILE_NAME).touch(mode=0o600)
     try:
         with closing(Library(backup, read_only=True)) as source, source.guarded():
             if problems := source.problems():
                 raise DamagedLibraryError(problems[0])
-            source.copy_into(staged / FILE_NAME)
+            with guarded(folder / FILE_NAME):  # A full disk is the library's, not the backup's.
+                source.copy_into(staged / FILE_NAME)
     except DamagedLibraryError as error:
         raise InputError(f"The backup in {backup} is damaged, so nothing was changed. Restore another one.") from error
     copy_old_answers(backup, staged)
@@ -89,8 +92,10 @@ def _record_of_old(folder: Path) -> tuple[ledger.Ledger, bool]:
         return {}, False
     try:
         with closing(Library(folder, read_only=True)) as old, old.guarded():
-            return old.record_of_forgetting(), not old.forgotten.needs_scrubbing()
-    except DamagedLibraryError:
+            return old.record_of_forgetting(), not (old.forgotten.needs_scrubbing() or old.problems())
+    except LibraryError as error:
+        if not isinstance(error.__cause__, sqlite3.Error):
+            raise
         if not ledger.digest_in(folder):
             log.warning("The damaged library cannot say what was forgotten since the backup. Forget that again.")
         return {}, False
