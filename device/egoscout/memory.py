@@ -1,6 +1,5 @@
 """The public API."""
 
-import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -26,7 +25,7 @@ from egoscout.copies.backup import back_up
 from egoscout.copies.clips import cut_clip
 from egoscout.copies.text import timeline_lines
 from egoscout.errors import InputError, LibraryError, ServerError, UnreadableFileError
-from egoscout.ingest.indexer import Indexer, IndexReport
+from egoscout.ingest.indexer import Indexer, IndexReport, existing_places
 from egoscout.ingest.intake import take_in_unindexed
 from egoscout.ingest.runner import embed_text
 from egoscout.journal.days import Day, read_day
@@ -90,10 +89,7 @@ class Memory:
 
     def index(self, paths: Paths, *, quick: bool = False, progress: bool = False) -> IndexReport:
         """Indexes files and folders. A file that cannot be read is reported, and the rest goes on."""
-        named = listed(paths)
-        places = [Path(os.path.abspath(path.expanduser())) for path in named]  # noqa: PTH100 (keeps links)
-        if not any(os.path.lexists(place) for place in places):
-            raise InputError(f"There is no file or folder {', '.join(map(str, named)) or 'named'}. Check the path.")
+        places = existing_places(listed(paths))
         with self._changing():
             return Indexer(self.library, self.models, self.settings, progress=progress).run(places, quick=quick)
 

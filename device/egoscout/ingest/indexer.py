@@ -1,8 +1,10 @@
 """Running the passes over files: every first pass before any later one, newest recordings first."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from egoscout.config import Settings
@@ -17,10 +19,14 @@ from egoscout.errors import (
 from egoscout.ingest.discovery import files_under
 from egoscout.ingest.intake import redate_lone_chapters, take_in
 from egoscout.ingest.passes import REVISIONS, Pass, Passes
+from egoscout.ingest.report import CRASH_ADVICE
+from egoscout.ingest.report import IndexReport as IndexReport
 from egoscout.ingest.runner import embed_text, revise, run_pass
 from egoscout.media.suffixes import SUFFIXES
+from egoscout.models.files import Role
 from egoscout.models.model_loader import Models
 from egoscout.progress import progress_bar
+from egoscout.search.originals import is_offline
 from egoscout.store.library import FILE_NAME, Library
 from egoscout.store.recordings import StoredRecording, storable
 from egoscout.store.vectors import SLOT_SECONDS
@@ -29,21 +35,33 @@ from egoscout.time import Span
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class IndexReport:
-    """`indexed` and `unchanged` are paths. `failed` and `skipped` give each path its reason."""
-
-    indexed: list[str] = field(default_factory=list)
-    unchanged: list[str] = field(default_factory=list)
-    failed: dict[str, str] = field(default_factory=dict)
-    skipped: dict[str, str] = field(default_factory=dict)
+def existing_places(named: Sequence[Path]) -> list[Path]:
+    """The paths made absolute. Raises unless at least one of them exists."""
+    places = [Path(os.path.abspath(path.expanduser())) for path in named]  # noqa: PTH100 (keeps links)
+    if not any(os.path.lexists(place) for place in places):
+        raise InputError(f"There is no file or folder {', '.join(map(str, named)) or 'named'}. Check the path.")
+    return places
 
 
 class Indexer:
-    """One run of indexing."""
+    """One run of indexing.
 
-    def __init__(self, library: Library, models: Models, settings: Settings, *, progress: bool) -> None:
+    `on_reading` is told of each file before it is read, with the role of the model in use, and of None afterwards.
+    `on_progress` is told when work on a file has been stored.
+    """
+
+    def __init__(
+        self,
+        library: Library,
+        models: Models,
+        settings: Settings,
+        *,
+        progress: bool,
+        on_reading: Callable[[Path | None, Role | None], None] = lambda *_: None,
+        on_progress: Callable[[Path], None] = lambda _: None,
+    ) -> None:
         self._library, self._models, self._zone, self._progress = library, models, settings.zone, progress
+        self._on_reading, self._on_progress = on_reading, on_progress
         self._passes = Passes(library, models, settings)
         self._settings, self._kept_since = settings, settings.index.kept_since
         self._report = IndexReport()
@@ -51,9 +69,11 @@ class Indexer:
         self._worked_on: set[int] = set()
         self._left_out = False
 
-    def run(self, paths: Sequence[Path], *, quick: bool) -> IndexReport:
+    def run(self, paths: Sequence[Path], *, quick: bool, may_retry: bool = True) -> IndexReport:
+        """A file that has crashed or hung its reader is tried again if it has changed, or is the only one named."""
         self._models.server.wake()
-        self._take_in(paths)
+        is_retry = may_retry and len(paths) == 1 and not paths[0].is_dir()
+        self._take_in(paths, {} if is_retry else self._known_to_crash())
         for each in self._passes.in_order:
             if each.is_first or not quick:
                 self._run_pass(each)
@@ -84,7 +104,9 @@ class Indexer:
         library, revision = self._library, REVISIONS[each.name]
         path = library.recordings.unchanged_path(recording.id)
         if not path and library.texts.first_by_another(recording.id, offsets, revision.kind, model) is not None:
-            self._set_aside(Path(recording.path), NotARecordingError("its original is offline or has changed"))
+            is_away = is_offline(library, recording)
+            reason = "its original is offline" if is_away else "its file has changed or is set aside. Index it again"
+            self._set_aside(Path(recording.path), NotARecordingError(reason))
             return
         self._sources[recording.id] = recording, path or Path(recording.path)
         try:
@@ -101,14 +123,27 @@ class Indexer:
             (self._report.indexed if key in self._worked_on else self._report.unchanged).append(str(path))
         return self._report
 
-    def _take_in(self, paths: Sequence[Path]) -> None:
+    def _known_to_crash(self) -> dict[str, str]:
+        recordings, known = self._library.recordings, {}
+        for name, problem in recordings.problems():
+            with suppress(OSError):
+                if problem.endswith(CRASH_ADVICE) and recordings.is_dealt_with(Path(name), Path(name).stat()):
+                    known[name] = problem
+        return known
+
+    def _take_in(self, paths: Sequence[Path], known_to_crash: dict[str, str]) -> None:
         found = []
         for path in dict.fromkeys(self._files(paths)):
+            if problem := known_to_crash.get(storable(path)):
+                self._report_failure(path, problem)
+                continue
+            self._on_reading(path, None)
             try:
                 found.append((take_in(path, self._library, self._zone, self._kept_since), path))
             except UnreadableFileError as error:
                 self._set_aside(path, error)
                 self._left_out |= isinstance(error, LeftOutError)
+        self._on_reading(None, None)
         redate_lone_chapters(self._library, self._zone, {path.parent for _, path in found})
         if not (found or self._report.failed or self._left_out):
             names = ", ".join(map(str, paths))
@@ -150,11 +185,18 @@ class Indexer:
             log.warning("Skipped %s: %s.%s", name, error, advice)
             self._report.skipped[name] = str(error)
             return
-        log.warning("Cannot index %s: %s.", name, error)
-        self._report.failed[name] = str(error)
+        self._report_failure(path, str(error))
         if path.is_file():
             with self._library.transaction():
                 self._library.recordings.set_aside(path, str(error))
+
+    def _report_failure(self, path: Path, problem: str) -> None:
+        log.warning("Cannot index %s: %s.", storable(path), problem)
+        self._report.failed[storable(path)] = problem
+
+    def _note_progress(self, recording_id: int) -> None:
+        self._worked_on.add(recording_id)
+        self._on_progress(self._sources[recording_id][1])
 
     def _run_pass(self, each: Pass) -> None:
         recordings = self._library.recordings
@@ -171,14 +213,16 @@ class Indexer:
         total = sum(recording.duration - resume + 1 for recording, _, resume in waiting)
         with progress_bar(each.label, total, shown=self._progress) as bar:
             for recording, path, reached in waiting:
+                on_turn = partial(self._on_reading, path, each.role)
                 try:
-                    for covered in run_pass(self._library, self._passes, each, recording.id, path):
+                    for covered in run_pass(self._library, self._passes, each, recording.id, path, on_turn):
                         bar.update(covered)
                         reached += covered
-                        self._worked_on.add(recording.id)
+                        self._note_progress(recording.id)
                 except UnreadableFileError as error:
                     self._set_aside(path, error)
                     del self._sources[recording.id]
+                self._on_reading(None, None)
                 bar.update(min(recording.duration - reached + 1, max(total - bar.n, 0)))
         if each.role:
             self._models.unload(each.role)
@@ -194,4 +238,4 @@ class Indexer:
             for recording_id in waiting:
                 for covered in embed_text(self._library, self._models, recording_id):
                     bar.update(covered)
-                self._worked_on.add(recording_id)
+                self._note_progress(recording_id)
