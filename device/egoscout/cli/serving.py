@@ -101,7 +101,9 @@ def _watch(folders: list[str], memory: "Memory", should_stop: Callable[[], bool]
     """The page goes on without a watcher that cannot run, as when another has the library."""
     from egoscout.watch import supervisor
 
-    if folders:
+    if folders and memory.outline().is_read_only:
+        say("The page runs without watching, since the library can only be read. Check its permissions.", err=True)
+    elif folders:
         logging.getLogger("egoscout").setLevel(logging.INFO)
         try:
             supervisor.watch(folders, memory.settings, should_stop, type(memory.models))

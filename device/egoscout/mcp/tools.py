@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 from anyio import from_thread
 from mcp.server.mcpserver import Context, Image, MCPServer
@@ -16,8 +16,7 @@ from egoscout import Step
 from egoscout.errors import InputError, ScoutError
 from egoscout.mcp.results import Answered, DaySummary, Found, FoundMoment
 from egoscout.memory import Memory
-from egoscout.search.searcher import Searcher
-from egoscout.viewing import playback
+from egoscout.text import one_line, printable
 
 MAX_RESULTS = 50
 FRAME_SIDE = 1024
@@ -31,10 +30,18 @@ INSTRUCTIONS = (
 Time = Annotated[str | None, Field(description="Such as 2024-03-04T18:30, 'yesterday 9am' or '2 hours ago'.")]
 
 
+class _Server(MCPServer[None]):
+    async def call_tool(self, *given: Any, **named: Any) -> Any:
+        """An error can quote a file's name or an argument, and the SDK words some itself, so all are cleaned here."""
+        try:
+            return await super().call_tool(*given, **named)
+        except ToolError as error:
+            error.args = (printable(one_line(error)),)
+            raise
+
+
 def make_server(open_memory: Callable[[], Memory]) -> MCPServer[None]:
-    server: MCPServer[None] = MCPServer(
-        "egoscout", instructions=INSTRUCTIONS, version=version("egoscout"), log_level="WARNING"
-    )
+    server = _Server("egoscout", instructions=INSTRUCTIONS, version=version("egoscout"), log_level="WARNING")
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
     # The vision and language models cannot serve two callers.
     one_question = threading.Lock()
@@ -42,8 +49,8 @@ def make_server(open_memory: Callable[[], Memory]) -> MCPServer[None]:
     @contextmanager
     def opened() -> Iterator[Memory]:
         try:
-            with open_memory() as memory, memory.library.guarded():
-                if memory.library.recordings.is_empty():
+            with open_memory() as memory:
+                if memory.is_empty():
                     raise InputError("The library is empty. The user fills it with 'scout index FOLDER'.")
                 yield memory
         except ScoutError as error:
@@ -73,7 +80,7 @@ def make_server(open_memory: Callable[[], Memory]) -> MCPServer[None]:
         def report(step: Step) -> None:
             from_thread.check_cancelled()
             steps.append(step)
-            from_thread.run(context.report_progress, len(steps), None, step.thought)
+            from_thread.run(context.report_progress, len(steps), None, printable(step.thought))
 
         steps: list[Step] = []
         with one_question, opened() as memory:
@@ -92,8 +99,7 @@ def make_server(open_memory: Callable[[], Memory]) -> MCPServer[None]:
         """Show the picture at a time, or the one at a moment's `recording_id` and `offset`."""
         with opened() as memory:
             if recording_id is not None and offset is not None:
-                recording = playback.recording_with(memory.library, recording_id)
-                still = playback.still(Searcher(memory.library, memory.models), recording, offset, FRAME_SIDE)
+                still = memory.frame_at(recording_id, offset, longest_side=FRAME_SIDE)
             elif at:
                 still = memory.frame(at, recording_id=recording_id, longest_side=FRAME_SIDE)
             else:

@@ -1,14 +1,16 @@
-"""The page's routes, and how failures become one line with a status."""
+"""The page's routes, their description, and how failures become one line with a status."""
 
 from collections.abc import Callable
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
-from pydantic import ValidationError
-from starlette.applications import Starlette
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse
+from fastapi.security import APIKeyQuery, HTTPBearer
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import FileResponse, PlainTextResponse, Response
-from starlette.routing import Route
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
 from egoscout.errors import InputError, ScoutError
@@ -18,12 +20,15 @@ from egoscout.web import browsing, owning, playing
 from egoscout.web.address import Address
 from egoscout.web.endpoints import OpenMemory, endpoint
 from egoscout.web.guard import STATIC, Guard
-from egoscout.web.questions import Questions
+from egoscout.web.questions import JSON_LINES, Questions
+from egoscout.web.reading import PageRoute, wrong_field
+from egoscout.web.shapes import AnswerEvent, ErrorEvent, StepEvent
 
 _FOLDER = Path(__file__).parent / "static"
 # Systems differ in what they take these suffixes for, and a browser refuses a script of the wrong type.
 _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
+# A handler's name is its operation's id, by which generated clients call it.
 HANDLERS: dict[str, Callable[..., object]] = {
     "GET /api/search": browsing.search,
     "POST /api/search": browsing.search_by_photo,
@@ -33,7 +38,7 @@ HANDLERS: dict[str, Callable[..., object]] = {
     "GET /api/answers": browsing.answers,
     "GET /api/answers/{exchange_id}": browsing.conversation,
     "DELETE /api/answers": owning.delete_answers,
-    "DELETE /api/answers/{exchange_id}": owning.delete_answers,
+    "DELETE /api/answers/{exchange_id}": owning.delete_answer,
     "GET /api/outline": owning.outline,
     "GET /api/status": owning.status,
     "GET /api/server": owning.server,
@@ -42,37 +47,82 @@ HANDLERS: dict[str, Callable[..., object]] = {
     "POST /api/recordings/{recording_id}/time": owning.retime,
     "GET /api/recordings/{recording_id}": playing.recording,
     "GET /api/recordings/{recording_id}/frame": playing.frame,
-    "GET /api/recordings/{recording_id}/original": playing.whole,
+    "GET /api/recordings/{recording_id}/original": playing.original,
     "GET /api/recordings/{recording_id}/clip": playing.clip,
 }
 
 
+def _bytes_of(*media_types: str) -> dict[str, Any]:
+    return {"content": {each: {"schema": {"type": "string", "format": "binary"}} for each in media_types}}
+
+
+def _sends(*media_types: str) -> dict[str, Any]:
+    return {"response_class": Response, "responses": {200: _bytes_of(*media_types)}}
+
+
+# What a handler's annotations cannot tell the description.
+_NOT_JSON: dict[Callable[..., object], dict[str, Any]] = {
+    browsing.search_by_photo: {"openapi_extra": {"requestBody": {"required": True} | _bytes_of("image/*")}},
+    playing.frame: _sends("image/jpeg", "image/webp"),
+    playing.original: _sends("video/*", "audio/*"),
+    playing.clip: _sends("video/mp4", "audio/mp4"),
+}
+_REFUSAL = {
+    "description": "One line that says what is wrong.",
+    "content": {"text/plain": {"schema": {"type": "string"}}},
+}
+
+
+class _JsonLines(JSONResponse):
+    """Has the description give the schema of one line."""
+
+    media_type = JSON_LINES
+
+
 def make_app(open_memory: OpenMemory, questions: Questions, address: Address) -> ASGIApp:
-    routes = [_file("/", _FOLDER / "index.html", "text/html"), Route("/api/ask", questions.ask, methods=["POST"])]
+    failures = (ScoutError, RequestValidationError, HTTPException, ClientDisconnect, OSError)
+    app = FastAPI(
+        title="egoscout",
+        summary="The routes of 'scout ui', for its page and for scripts.",
+        version=version("egoscout"),
+        openapi_url="/api/openapi.json",
+        # The pages that render the description load scripts from the internet, so they are left out.
+        docs_url=None,
+        redoc_url=None,
+        # The guard checks the key. This puts it into the description.
+        dependencies=[Depends(HTTPBearer(auto_error=False)), Depends(APIKeyQuery(name="key", auto_error=False))],
+        responses={"4XX": _REFUSAL, "503": _REFUSAL},
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers=dict.fromkeys(failures, _one_line),
+    )
+    app.router.route_class = PageRoute
+    _add_file(app, "/", _FOLDER / "index.html", "text/html")
     for file in (file for file in _FOLDER.rglob("*") if file.suffix in _TYPES):
-        routes.append(_file(STATIC + file.relative_to(_FOLDER).as_posix(), file, _TYPES[file.suffix]))
+        _add_file(app, STATIC + file.relative_to(_FOLDER).as_posix(), file, _TYPES[file.suffix])
+    app.post("/api/ask", response_class=_JsonLines, response_model=StepEvent | AnswerEvent | ErrorEvent)(questions.ask)
     for name, handler in HANDLERS.items():
-        method, path = name.split()
-        respond = endpoint(open_memory, handler, takes_photo=handler is browsing.search_by_photo)
-        routes.append(Route(path, respond, methods=[method]))
-    failures = (ScoutError, ValidationError, HTTPException, ClientDisconnect, OSError)
-    return Guard(Starlette(routes=routes, exception_handlers=dict.fromkeys(failures, _one_line)), address)
+        (method, path), respond = name.split(), endpoint(open_memory, handler)
+        app.add_api_route(path, respond, methods=[method], **_NOT_JSON.get(handler, {}))
+        if method == "GET":
+            app.add_api_route(path, respond, methods=["HEAD"], response_model=None, include_in_schema=False)
+    return Guard(app, address)
 
 
-def _file(path: str, file: Path, media_type: str) -> Route:
+def _add_file(app: FastAPI, path: str, file: Path, media_type: str) -> None:
     async def respond(_: Request) -> Response:
         return FileResponse(file, media_type=media_type)
 
-    return Route(path, respond)
+    app.add_route(path, respond, include_in_schema=False)
 
 
 async def _one_line(_: Request, error: Exception) -> Response:
     match error:
         case HTTPException():
             status, text = error.status_code, error.detail
-        case ValidationError():
+        case RequestValidationError():
             problem = error.errors()[0]
-            status, text = 400, f"'{str(problem['loc'][-1])[:40]}' is wrong: {problem['msg']}."
+            # Its place is "body", "query" or "path", then the field, then any index in a list.
+            status, text = 400, str(wrong_field(problem["loc"][:2][-1], problem["msg"]))
         case NothingToShowError():
             status, text = 404, str(error)
         case InputError() | ClientDisconnect():

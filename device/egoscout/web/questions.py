@@ -8,47 +8,47 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime, tzinfo
-from typing import Any
 
+from fastapi import Request, Response
+from fastapi.responses import StreamingResponse
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
 
 from egoscout import Step
 from egoscout.conversation import Exchange
 from egoscout.errors import ScoutError, first_line
 from egoscout.json_text import as_json
-from egoscout.memory import Memory
-from egoscout.web.endpoints import OpenMemory, checked, read_fields
+from egoscout.web.endpoints import OpenMemory
 from egoscout.web.headlines import headline_and_detail
+from egoscout.web.shapes import AnswerEvent, ErrorEvent, Lead, Question, ShownExchange, ShownStep, StepEvent
 
 log = logging.getLogger(__name__)
 
 MAX_WAITING = 4
+JSON_LINES = "application/x-ndjson"
 # Text from footage cannot pose as a handle, so only the toolbox writes lines that start like this.
 _LEAD = re.compile(r"^#(\d+) \w+ (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) (?:\((matches|weak)\)|to \w+ \S+ \S+) ?(.*)", re.M)
 
-Event = dict[str, Any] | Exception
+Event = StepEvent | AnswerEvent | Exception
 
 
 class _CancelledError(Exception):
     pass
 
 
-def shown_step(step: Step, zone: tzinfo) -> dict[str, Any]:
-    """With the moments that its observation lists, whose times are in the configured zone."""
+def shown_step(step: Step, zone: tzinfo) -> ShownStep:
+    """The times in an observation are in the configured zone."""
     leads = [
-        {"handle": int(n), "at": datetime.fromisoformat(at).replace(tzinfo=zone), "fits": fit != "weak", "text": text}
-        for n, at, fit, text in _LEAD.findall(step.observation)
+        Lead(handle=int(handle), at=datetime.fromisoformat(at).replace(tzinfo=zone), fits=fit != "weak", text=text)
+        for handle, at, fit, text in _LEAD.findall(step.observation)
     ]
-    return vars(step) | {"leads": leads}
+    return ShownStep(**vars(step), leads=leads)
 
 
-def shown_exchange(exchange: Exchange, zone: tzinfo) -> dict[str, Any]:
+def shown_exchange(exchange: Exchange, zone: tzinfo) -> ShownExchange:
     steps = [shown_step(step, zone) for step in exchange.answer.steps]
     headline, detail = headline_and_detail(exchange.answer)
-    fields = vars(exchange) | vars(exchange.answer) | {"steps": steps, "headline": headline, "detail": detail}
-    return {name: value for name, value in fields.items() if name not in ("answer", "traces")}
+    asking = {name: value for name, value in vars(exchange).items() if name not in ("answer", "traces")}
+    return ShownExchange(**(asking | vars(exchange.answer) | {"steps": steps}), headline=headline, detail=detail)
 
 
 class Questions:
@@ -72,9 +72,11 @@ class Questions:
             cancelled.set()
         self._thread.shutdown(wait=False, cancel_futures=True)
 
-    async def ask(self, request: Request) -> Response:
-        """Closing the connection cancels the question, at the end of its current step."""
-        fields = await read_fields(request)
+    async def ask(self, request: Request, asked: Question) -> Response:
+        """Sends a line of JSON for each step, then one for the answer, which is saved.
+
+        Closing the connection cancels the question, at the end of its current step.
+        """
         if len(self._waiting) >= MAX_WAITING:
             raise HTTPException(429, f"{MAX_WAITING} questions are waiting already. Ask again when one is answered.")
         loop, events, cancelled = asyncio.get_running_loop(), asyncio.Queue[Event](), threading.Event()
@@ -90,42 +92,38 @@ class Questions:
             events.put_nowait(HTTPException(400, "The question was cancelled."))
 
         self._waiting.add(cancelled)
-        self._thread.submit(self._answer, fields, emit, cancelled)
+        self._thread.submit(self._answer, asked, emit, cancelled)
         watching = asyncio.create_task(cancel_on_leaving())
         # The status waits for the first step, so that a bad question gets a 4xx.
         first = await events.get()
         watching.cancel()
         if isinstance(first, Exception):
             raise first
-        return StreamingResponse(self._lines(first, events, cancelled), media_type="application/x-ndjson")
+        return StreamingResponse(self._lines(first, events, cancelled), media_type=JSON_LINES)
 
     async def _lines(
         self, event: Event, events: "asyncio.Queue[Event]", cancelled: threading.Event
     ) -> AsyncIterator[str]:
         try:
-            while isinstance(event, dict) and "step" in event:
+            while isinstance(event, StepEvent):
                 yield as_json(event) + "\n"
                 event = await events.get()
-            yield as_json(event if isinstance(event, dict) else {"error": _explained(event)}) + "\n"
+            yield as_json(ErrorEvent(_explained(event)) if isinstance(event, Exception) else event) + "\n"
         finally:
             cancelled.set()
             self._waiting.discard(cancelled)
 
-    def _answer(self, fields: dict[str, Any], emit: Callable[[Event], None], cancelled: threading.Event) -> None:
-        @checked
-        def converse(memory: Memory, question: str, at: str | None = None, follows: str | None = None) -> None:
-            def on_step(step: Step) -> None:
-                if cancelled.is_set():
-                    raise _CancelledError
-                emit({"step": shown_step(step, memory.settings.zone)})
-
-            exchange = memory.converse(question, at, follows=follows, on_step=on_step)
-            emit({"exchange": shown_exchange(exchange, memory.settings.zone)})
+    def _answer(self, asked: Question, emit: Callable[[Event], None], cancelled: threading.Event) -> None:
+        def on_step(step: Step) -> None:
+            if cancelled.is_set():
+                raise _CancelledError
+            emit(StepEvent(shown_step(step, memory.settings.zone)))
 
         try:
             if not cancelled.is_set():
                 with self._open_memory() as memory:
-                    converse(memory, **fields)
+                    exchange = memory.converse(asked.question, asked.at, follows=asked.follows, on_step=on_step)
+                    emit(AnswerEvent(shown_exchange(exchange, memory.settings.zone)))
         except Exception as error:  # Whatever it is, the request that waits must hear of it.
             emit(error)
         finally:

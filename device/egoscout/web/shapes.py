@@ -1,0 +1,148 @@
+"""The JSON that the routes take, and what they return beyond `Memory`'s own types. Scripts rely on every field."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from egoscout import Answer, Moment, Step
+from egoscout.agent.types import Outcome
+from egoscout.control.forgetting import Loss
+from egoscout.journal.days import Day
+from egoscout.memory import Recording
+
+Seconds = Annotated[float, Field(ge=0, le=1e10, allow_inf_nan=False)]
+
+
+class _Body(BaseModel):
+    # A misspelt field must not widen what is erased.
+    model_config = ConfigDict(extra="forbid")
+
+
+class Question(_Body):
+    question: str
+    at: str | None = Field(None, description="Nothing after this time is seen. The default is now.")
+    follows: str | None = Field(None, description="The id of the answer that 'it' or 'that' refers to.")
+
+
+class ToForget(_Body):
+    """A range, or recordings, or that range in those. A time without a zone is on each recording's own clock."""
+
+    since: str | None = Field(None, description="Needed unless there are `recording_ids`.")
+    before: str | None = Field(None, description="With `since`, the default is now.")
+    recording_ids: list[int] | None = Field(None, min_length=1)
+    erase: bool = Field(False, description="Without it, the reply is only a preview.")
+
+
+class ToLift(_Body):
+    since: str
+    before: str | None = None
+
+
+class TrueStart(_Body):
+    to: str = Field(description="Without a zone it is on the recording's own clock, and without a date on its own day.")
+    whole_camera: bool = Field(False, description="Whether all recordings from its camera move by as much.")
+
+
+@dataclass(frozen=True)
+class Edges:
+    """ISO 8601 times, without an offset where they were typed without one."""
+
+    since: str | None
+    before: str | None
+
+
+@dataclass(frozen=True)
+class ForgetReport:
+    """To erase what a preview lists, send back `confirm`.
+
+    `since` and `before` always have an offset, so for a recording made abroad they may name other footage.
+    """
+
+    since: datetime | None
+    before: datetime | None
+    losses: list[Loss]
+    erased: bool
+    answers: int
+    range: str
+    warnings: list[str]
+    confirm: Edges
+
+
+@dataclass(frozen=True, kw_only=True)
+class MomentWithExcerpt(Moment):
+    """`excerpt` is the text in runs, each with whether it matches the search."""
+
+    excerpt: list[tuple[str, bool]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DayWithRecordings(Day):
+    """`recordings` are those that its chapters name."""
+
+    recordings: list[Recording]
+
+
+@dataclass(frozen=True)
+class ListedAnswer:
+    """The answer that opens a conversation."""
+
+    id: str
+    question: str
+    asked: datetime
+    found: bool
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Lead:
+    """A moment that a step came upon. A weak one does not fit."""
+
+    handle: int
+    at: datetime
+    fits: bool
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShownStep(Step):
+    """One tool call, or the closing answer, with the moments that its observation lists."""
+
+    leads: list[Lead]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShownExchange(Answer):
+    """A question with its answer. `headline` and `detail` are the text in two parts, without notes or confidence."""
+
+    id: str
+    asked: datetime
+    question: str
+    understood: str
+    at: datetime | None
+    follows: str | None
+    steps: list[ShownStep]  # type: ignore[assignment]  # Nothing appends to it.
+    headline: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class StepEvent:
+    """Sent as each step ends."""
+
+    step: ShownStep
+
+
+@dataclass(frozen=True)
+class AnswerEvent:
+    """The last line."""
+
+    exchange: ShownExchange
+
+
+@dataclass(frozen=True)
+class ErrorEvent:
+    """The last line, where a question fails after its first step."""
+
+    error: str
