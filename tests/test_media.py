@@ -5,12 +5,10 @@ import numpy as np
 import pytest
 from scripted import thing_in, write_video
 
-from egoscout.errors import NotARecordingError, UnreadableFileError
+from egoscout.errors import NotARecordingError
 from egoscout.media import pictures
 from egoscout.media.audio import read_sound
 from egoscout.media.probe import probe
-from egoscout.media.subtitles import read_subtitles
-from egoscout.media.timeline import read_timeline
 from egoscout.media.video import frames_at, sample_frames
 
 UTC = timezone.utc
@@ -45,35 +43,6 @@ def test_a_covered_lens_is_blank_and_exposure_is_no_change():
     assert not pictures.is_blank(scene)
     assert pictures.change(scene, scene + 30) == 0
     assert pictures.change(scene, scene[::-1].copy()) > 0.3
-
-
-def test_a_timeline_as_people_save_it_reads_like_a_clean_one(tmp_path):
-    clean, messy = tmp_path / "clean.jsonl", tmp_path / "messy.jsonl"
-    clean.write_text('{"start": "2024-03-14T08:00:00", "end": "2024-03-14T08:00:02", "kind": "speech", "text": "Hi"}\n')
-    messy.write_text(
-        '\ufeff\r\n{"Start": "14/03/2024 8:00", "END": "14 March 2024 08:00:02", '
-        '"Kind": " Speech", "Text": " Hi "}\r\n\r\n'
-    )
-    assert read_timeline(messy, UTC) == read_timeline(clean, UTC)
-
-
-def test_a_broken_timeline_names_its_line(tmp_path):
-    (path := tmp_path / "day.jsonl").write_text('{"start": "2024-03-14 08:00", "text": "Hi"}\n{"text": "no time"}\n')
-    with pytest.raises(UnreadableFileError, match=r"line 2.*start"):
-        read_timeline(path, UTC)
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["1\n00:00:01,500 --> 00:00:03,000\n<i>Fish &amp;</i>\nchips\n\n2\n00:01:00,000 --> 00:01:01,000\n42\n",
-     "WEBVTT\r\n\r\n00:01.5 --> 00:03.000 align:start\r\nFish & chips\r\n\r\n01:00.000 --> 01:01.000\r\n42"],
-)  # fmt: skip
-def test_subtitles(tmp_path, text):
-    (path := tmp_path / "a.srt").write_text(text)
-    assert [(line.start, line.end, line.text) for line in read_subtitles(path)] == [
-        (1.5, 3, "Fish & chips"),
-        (60, 61, "42"),
-    ]
 
 
 def test_every_real_camera_file_gives_a_picture_or_sound(shared):

@@ -8,16 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from egoscout.errors import InputError, UnreadableFileError
+from egoscout.media.text_file import numbered_lines
+from egoscout.media.timeline_times import TimeReader
 from egoscout.text import one_line
-from egoscout.time import offset_of, parse_time
+from egoscout.time import offset_of
 
-MAX_LINE_CHARACTERS = 100_000
+MAX_TEXT_CHARACTERS = 100_000
+"""Of a line's text once it is read, so that whatever was indexed can be exported with escapes and read back."""
+MAX_LINE_CHARACTERS = 2_000_000
 KINDS = ("caption", "speech")
 ORIGINS = ("scene", "sign")
 """An exported caption names one of these if a model made it, so that a guess does not come back as proof."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Line:
     """Something said or described. Times count from the epoch in a timeline, else from the recording's start."""
 
@@ -30,24 +34,13 @@ class Line:
     """Of the clock that a timeline's line was written by."""
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
-                if len(line) > MAX_LINE_CHARACTERS:
-                    raise UnreadableFileError(f"line {number} is over {MAX_LINE_CHARACTERS:,} characters. Split it")
-                yield number, line.strip()
-    except UnicodeDecodeError as error:
-        raise UnreadableFileError("it is not UTF-8 text. Save it as UTF-8") from error
-    except OSError as error:
-        raise UnreadableFileError(f"it cannot be opened ({error.strerror}). Check the path") from error
-
-
 def json_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each line's object, with its keys in lower case."""
     for number, line in numbered_lines(path):
         if not line:
             continue
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise UnreadableFileError(f"line {number} is over {MAX_LINE_CHARACTERS:,} characters. Split it")
         try:
             record = json.loads(line)
         except (ValueError, RecursionError):
@@ -59,25 +52,39 @@ def json_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def read_timeline(path: Path, zone: tzinfo) -> tuple[list[Line], int]:
     """The lines in order of time, and the first one's offset from UTC."""
-    lines = []
+    lines, times = [], TimeReader(zone, _all_times(path))
     for number, record in json_records(path):
         try:
-            if missing := [key for key in ("start", "text") if key not in record]:
-                raise InputError(f"It has no '{missing[0]}'. Each line needs start, end, kind and text.")
-            start = parse_time(str(record["start"]).strip(), zone)
-            end = parse_time(str(record["end"]).strip(), zone) if record.get("end") else start
-            if end.timestamp() < start.timestamp():
-                raise InputError("It ends before it starts. Correct one of its times.")
-            if (kind := str(record.get("kind") or "caption").strip().lower()) not in KINDS:
-                raise InputError(f"Its kind is '{kind[:40]}'. Use 'caption' or 'speech'.")
+            line = _line(record, times)
         except InputError as error:
             raise UnreadableFileError(f"line {number}: {str(error).rstrip('.')}") from error
-        if kind == "caption" and record.get("origin") in ORIGINS:
-            kind = record["origin"]
-        if text := one_line(record["text"]):
-            speaker = one_line(record.get("speaker")) or None
-            lines.append(Line(start.timestamp(), end.timestamp(), kind, text, speaker, offset_of(start)))
+        if line.text:
+            lines.append(line)
     if not lines:
         raise UnreadableFileError("it holds no text. Add lines with start, end, kind and text")
     lines.sort(key=lambda line: line.start)
     return lines, lines[0].utc_offset
+
+
+def _all_times(path: Path) -> Iterator[str]:
+    for _, record in json_records(path):
+        yield from (one_line(record.get(key)) for key in ("start", "end"))
+
+
+def _line(record: dict[str, Any], times: TimeReader) -> Line:
+    if missing := [key for key in ("start", "text") if key not in record]:
+        raise InputError(f"It has no '{missing[0]}'. Each line needs start, end, kind and text.")
+    start = times.read(one_line(record["start"]))
+    end = times.read(one_line(record["end"])) if record.get("end") else start
+    if end.timestamp() < start.timestamp():
+        end = end.replace(fold=1)  # The clocks may have gone back while it lasted.
+    if end.timestamp() < start.timestamp():
+        raise InputError("It ends before it starts. Correct one of its times.")
+    if (kind := str(record.get("kind") or "caption").strip().lower()) not in KINDS:
+        raise InputError(f"Its kind is '{kind[:40]}'. Use 'caption' or 'speech'.")
+    if kind == "caption" and record.get("origin") in ORIGINS:
+        kind = record["origin"]
+    text, speaker = one_line(record["text"]), one_line(record.get("speaker"))
+    if max(len(text), len(speaker)) > MAX_TEXT_CHARACTERS:
+        raise InputError(f"Its text is over {MAX_TEXT_CHARACTERS:,} characters. Split it.")
+    return Line(start.timestamp(), end.timestamp(), kind, text, speaker or None, offset_of(start))
