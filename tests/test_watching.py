@@ -19,8 +19,8 @@ import psutil
 import pytest
 from scripted import Eyes, ScriptedModels, thing_in, write_video
 
-from egoscout.config import WatchSettings
-from egoscout.errors import InputError, ModelError
+from egoscout.config import WatchSettings, load_settings
+from egoscout.errors import InputError, LibraryError, ModelError
 from egoscout.watch import arrivals, service, supervisor
 from egoscout.watch.messages import Orders
 from egoscout.watch.work import Work
@@ -178,6 +178,27 @@ def test_a_full_disk_pauses_work_until_there_is_room(memory, day, monkeypatch):
         assert (states(memory), workers()) == ([], [])
         disk.free = 1e9
         until(lambda: states(memory) == ["indexed"] * 2)
+
+
+def test_files_skipped_for_a_range_are_indexed_once_it_is_lifted(memory, day, caplog):
+    memory.forget("2024-03-04 12:00", "2024-03-05")
+    with watching(memory, day):
+        until(lambda: states(memory) == ["indexed"] and memory.status().skipped)
+        memory.lift("2024-03-04 12:00")
+        until(lambda: states(memory) == ["indexed"] * 2, 20)
+    assert sum("--lift" in text for text in caplog.messages) == 1
+
+
+def test_a_library_or_folder_that_cannot_be_written_gets_one_line(scout, memory, day, tmp_path, monkeypatch):
+    library, access = memory.library.folder, os.access
+    monkeypatch.setattr(os, "access", lambda path, mode: Path(path) != library and access(path, mode))
+    monkeypatch.setenv("SCOUT_LIBRARY", str(library))
+    with pytest.raises(LibraryError, match="can only be read"):
+        supervisor.watch([str(day)], load_settings(), lambda: True)
+    status, _, err = scout("import", day, library / "footage")
+    assert (status, err.count("\n"), "footage cannot be written" in err) == (1, 0, True)
+    status, _, err = scout("import", day, tmp_path / "footage")
+    assert (status, "will not be indexed" in err) == (0, True)
 
 
 def test_a_model_that_is_out_of_reach_holds_back_only_its_own_pass(memory, day):

@@ -8,6 +8,7 @@ import click
 from egoscout.cli import asking, control, copies, evaluating, library, machine, pairing, serving, unattended
 from egoscout.cli.common import shared_options
 from egoscout.errors import ScoutError
+from egoscout.stopping import orderly_exit
 from egoscout.text import printable
 
 
@@ -16,6 +17,10 @@ from egoscout.text import printable
 @shared_options
 def scout() -> None:
     """A private, searchable memory for people who wear a camera."""
+    context = click.get_current_context()
+    # It writes no file, and would not exit before its client's next line.
+    if context.invoked_subcommand != "mcp":
+        context.with_resource(orderly_exit())
 
 
 for _module in (asking, control, copies, evaluating, library, machine, pairing, serving, unattended):

@@ -1,11 +1,12 @@
 """Commands that fill and describe the library."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from egoscout.cli.common import SOME_FILES_FAILED, json_option, open_memory, shared_options
+from egoscout.cli.common import SOME_FILES_FAILED, current_settings, json_option, open_memory, shared_options
 from egoscout.cli.output import length, say, say_counts, say_json, say_recordings
 from egoscout.errors import LIFTING_ADVICE
 
@@ -21,9 +22,16 @@ if TYPE_CHECKING:
 def index(paths: tuple[str, ...], quick: bool, as_json: bool) -> None:
     """Index files and folders: video, audio, photos, subtitles and .jsonl timelines.
 
-    Exits with status 3 if a file could not be read; the rest is indexed.
+    Exits with status 3 if a file could not be read; the rest is indexed. A file that crashes or hangs its decoder is
+    set aside until it changes, or is named alone.
     """
-    _say_report(open_memory().index(paths, quick=quick, progress=True), as_json=as_json)
+    from egoscout.arguments import listed
+    from egoscout.watch.one_run import index_in_worker
+
+    # A program that calls `main` may have given the API other models. Importing it to see would slow every start.
+    make_models = getattr(sys.modules.get("egoscout.memory"), "Models", None)
+    report = index_in_worker(listed(paths), current_settings(), make_models, quick=quick, progress=True)
+    _say_report(report, as_json=as_json)
 
 
 def _say_report(report: "IndexReport", *, as_json: bool) -> None:

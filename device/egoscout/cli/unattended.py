@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 import signal
 from collections.abc import Callable
 from pathlib import Path
@@ -45,7 +46,16 @@ def _destination(named: Path | None, settings: "Settings") -> Path:
     watched = (Path(folder) for folder in settings.watch.folders if not _is_pattern(folder))
     if not (folder := named or next(watched, None)):
         raise InputError("There is no folder to write into. Name one, or set watch.folders.")
-    return folder.expanduser().absolute()
+    if not _is_writable(folder := folder.expanduser().absolute()):
+        raise InputError(f"{folder} cannot be written. Check its permissions, or name another folder.")
+    if not _is_writable(library := settings.library_path.absolute()):
+        say(f"The library in {library} can only be read, so these files will not be indexed there.", err=True)
+    return folder
+
+
+def _is_writable(folder: Path) -> bool:
+    """One that does not exist yet is judged by the folder in which it would be made."""
+    return os.access(next(filter(os.path.exists, (folder, *folder.parents))), os.W_OK)
 
 
 @click.command()

@@ -43,6 +43,10 @@ class WhisperTranscriber:
         loaded = self._whisper.model.model
         return f"CTranslate2, {loaded.device}, {loaded.compute_type}"
 
+    def hear_silence(self) -> None:
+        """Runs the model itself. `transcribe` would find no voice, and stop before it."""
+        self._whisper.run(_hear_silence)
+
     def transcribe(self, samples: Floats) -> list[Utterance]:
         return self._whisper.run(partial(self._transcribe, samples))
 

@@ -16,9 +16,10 @@ class Orders:
 
 @dataclass(frozen=True)
 class Reading:
-    """A crash or hang from now on is this file's fault. None clears the blame."""
+    """A crash or hang from now on is this file's fault. None clears the blame. `role` names the model in use."""
 
     path: Path | None
+    role: str | None = None
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,15 @@ class Progress:
 @dataclass(frozen=True)
 class TakenIn:
     path: Path
+
+
+@dataclass(frozen=True)
+class HeldBack:
+    """The file lies in a forgotten range, as the library stood at `revision`."""
+
+    path: Path
+    reason: str
+    revision: str
 
 
 @dataclass(frozen=True)

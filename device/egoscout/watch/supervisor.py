@@ -5,9 +5,9 @@ import math
 import shutil
 import signal
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from functools import partial
 from itertools import islice
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -16,19 +16,19 @@ import psutil
 from filelock import FileLock, Timeout
 
 from egoscout.config import Settings
-from egoscout.errors import InputError, LibraryError
+from egoscout.errors import LIFTING_ADVICE, InputError, LibraryError
 from egoscout.models.model_loader import Models
 from egoscout.store.library import WATCHER_NOTE, Library
 from egoscout.store.recordings import storable
 from egoscout.watch.arrivals import Arrivals
-from egoscout.watch.messages import Orders, Progress, Reading, Remark, Resting, TakenIn
-from egoscout.watch.worker import MakeModels, Worker
+from egoscout.watch.blame import Blame, between_transactions, how_it_failed
+from egoscout.watch.messages import HeldBack, Orders, Progress, Remark, Resting, TakenIn
+from egoscout.watch.worker import Line, MakeModels, Worker
 
 log = logging.getLogger(__name__)
 
 BUSY_TICK_SECONDS, IDLE_TICK_SECONDS = 0.1, 0.5
 FILES_PER_ORDER = 16
-ATTEMPTS = 3
 # A question may be waiting for something that the paused worker holds, such as a model that it is preparing.
 LONGEST_PAUSE_SECONDS = 60
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 5, 900
@@ -48,6 +48,7 @@ def watch(
     The worker is started by `multiprocessing`, so a script that calls this needs its `__main__` guard.
     """
     with closing(Library(settings.library_path.absolute())) as library, library.guarded():
+        library.check_writable()
         try:
             alone = FileLock(library.folder / "watcher.lock", mode=0o600).acquire(timeout=0)
         except Timeout as error:
@@ -61,18 +62,25 @@ def watch(
                 supervisor.tick(*arrivals.poll())
 
 
+def _work(folder: Path, settings: Settings, make_models: MakeModels, line: Line) -> None:
+    """Runs in the worker. The import is here so that the supervisor never loads a decoder."""
+    from egoscout.watch.work import Work
+
+    Work(Library(folder), make_models(settings), settings, line).serve()
+
+
 class _Supervisor:
     def __init__(self, library: Library, settings: Settings, make_models: MakeModels) -> None:
-        self._library, self._settings, self._make_models = library, settings, make_models
+        self._library, self._settings = library, settings
+        self._job = partial(_work, library.folder, settings, make_models)
         self._worker: Worker | None = None
         self._queued: dict[Path, None] = {}
         self._sent: dict[Path, None] = {}
-        self._failures: Counter[Path] = Counter()
-        self._reading: Path | None = None
-        self._reading_for = 0.0
+        self._blame = Blame(library.locks, settings.watch.stall_seconds)
+        self._held_back: set[Path] = set()
+        self._revision: str | None = library.facts["revision"]
         self._resting_since: float | None = 0.0
         self._asked_since: float | None = None
-        self._ticked = time.monotonic()
         self._on_battery, self._next_power = False, 0.0
         self._next_tidy, self._is_tidying = 0.0, False
         self._orders_due, self._held_until, self._retry_seconds = 0.0, 0.0, FIRST_RETRY_SECONDS
@@ -88,6 +96,7 @@ class _Supervisor:
         if has_returns or self._has_power_changed(now) or (time.time() >= self._next_tidy and not self._is_tidying):
             self._orders_due = 0
         self._listen()
+        self._follow_revision()
         if shutil.disk_usage(self._library.folder).free < self._settings.watch.least_free_mb * 1e6:
             self._end_worker()
             self._orders_due = 0
@@ -105,6 +114,13 @@ class _Supervisor:
         else:
             time.sleep(IDLE_TICK_SECONDS)
 
+    def _follow_revision(self) -> None:
+        """A forgotten range may have been lifted, which lets in skipped files and parts of others."""
+        if (revision := self._library.facts["revision"]) != self._revision:
+            self._revision, self._orders_due = revision, 0
+            self._held_back = {path for path in self._held_back if not self._library.recordings.is_as_noted(path)}
+            self._queued |= dict.fromkeys(self._held_back)
+
     def _has_power_changed(self, now: float) -> bool:
         before = self._on_battery
         if self._settings.watch.pause_on_battery and now >= self._next_power:
@@ -119,7 +135,7 @@ class _Supervisor:
         for path in self._sent:
             del self._queued[path]
         tidy = time.time() >= self._next_tidy and not self._is_tidying
-        self._worker = self._worker or Worker(self._library.folder, self._settings, self._make_models)
+        self._worker = self._worker or Worker(self._job, in_background=True)
         self._worker.send(Orders(tuple(self._sent), bool(self._queued), not self._on_battery, tidy))
         self._is_tidying |= tidy
         self._orders_due, self._resting_since = math.inf, None
@@ -132,12 +148,16 @@ class _Supervisor:
             self._after_failure(has_hung=False)
 
     def _hear(self, message: object) -> None:
+        self._blame.hear(message)
         match message:
-            case Reading(path):
-                self._reading, self._reading_for = path, 0.0
-            case Progress(path):
-                self._reading, self._trouble = None, ""
-                del self._failures[path]
+            case Progress():
+                self._trouble = ""
+            case HeldBack(path, reason, revision):
+                if path not in self._held_back:
+                    log.warning("Skipped %s: %s. %s", storable(path), reason, LIFTING_ADVICE)
+                self._held_back.add(path)
+                if revision != self._library.facts["revision"]:
+                    self._revision = None
             case TakenIn(path):
                 self._sent.pop(path, None)
             case Remark(level, text):
@@ -164,8 +184,6 @@ class _Supervisor:
         self._retry_seconds = min(2 * self._retry_seconds, LAST_RETRY_SECONDS)
 
     def _supervise(self, now: float) -> None:
-        # A long gap between ticks means that the machine slept, and the worker with it.
-        elapsed, self._ticked = min(now - self._ticked, 1), now
         if not (worker := self._worker):
             return
         is_asked = self._library.locks.is_announced("asking")
@@ -173,50 +191,32 @@ class _Supervisor:
         if self._asked_since is None or now - self._asked_since > LONGEST_PAUSE_SECONDS:
             worker.set_paused(False)
         elif not worker.is_paused:
-            with self._between_transactions() as is_safe:
+            with between_transactions(self._library.locks) as is_safe:
                 worker.set_paused(is_safe)
-        self._reading_for += 0 if worker.is_paused else elapsed
+        has_hung = self._blame.has_hung(is_paused=worker.is_paused)
         if self._resting_since is not None and now - self._resting_since >= self._settings.watch.idle_seconds:
             self._end_worker()
-        elif self._reading and self._reading_for > self._settings.watch.stall_seconds:
-            # It may only be waiting for someone else's long write.
-            with self._between_transactions() as is_free:
-                self._reading_for = 0
-            if is_free:
-                self._after_failure(has_hung=True)
-
-    @contextmanager
-    def _between_transactions(self) -> Iterator[bool]:
-        try:
-            held = self._library.locks.write.acquire(timeout=0)
-        except Timeout:
-            yield False
-        else:
-            with held:
-                yield True
+        elif has_hung:
+            self._after_failure(has_hung=True)
 
     def _end_worker(self) -> int:
-        worker, self._worker, self._reading, self._is_tidying = self._worker, None, None, False
+        worker, self._worker, self._blame.reading, self._is_tidying = self._worker, None, None, False
         self._queued, self._sent = self._sent | self._queued, {}
         self._resting_since = self._resting_since or time.monotonic()
         return worker.end() if worker else 0
 
     def _after_failure(self, *, has_hung: bool) -> None:
-        path, was_resting, status = self._reading, self._resting_since is not None, self._end_worker()
-        how = "hung" if has_hung else f"crashed ({signal.strsignal(-status) if status < 0 else 'an error'})"
+        path, was_resting, status = self._blame.reading, self._resting_since is not None, self._end_worker()
+        how = how_it_failed(status, has_hung=has_hung)
         if path is None:
             if not was_resting:
                 self._trouble = f"the worker {how}"
                 self._retry_later(hold=True)
             return
         self._orders_due = 0
-        self._failures[path] += 1
-        if self._failures[path] < ATTEMPTS:
-            log.warning("Reading %s %s. Trying again.", storable(path), how)
+        if not (problem := self._blame.charge(path, how)):
             return
-        del self._failures[path]
         self._queued.pop(path, None)
-        problem = f"reading it {how} {ATTEMPTS} times. Convert it to H.264 MP4, or try 'scout index' on it"
         log.warning("Set aside %s: %s.", storable(path), problem)
         # A worker killed from outside, as for memory, says nothing lasting about the file.
         is_lasting = has_hung or status != -signal.SIGKILL

@@ -5,14 +5,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
 
 from egoscout.config import Settings
 from egoscout.control.retention import expire
 from egoscout.errors import (
-    LIFTING_ADVICE,
     HeldBackError,
     InputError,
     LibraryError,
@@ -28,7 +25,8 @@ from egoscout.models.model_loader import Models
 from egoscout.store.library import Library
 from egoscout.store.recordings import storable
 from egoscout.time import Span
-from egoscout.watch.messages import Orders, Progress, Reading, Resting, TakenIn
+from egoscout.watch.messages import HeldBack, Orders, Progress, Reading, Resting, TakenIn
+from egoscout.watch.worker import Line
 
 log = logging.getLogger(__name__)
 
@@ -38,12 +36,13 @@ PLANS_PER_TRANSACTION = 500
 
 
 class Work:
-    def __init__(self, library: Library, models: Models, settings: Settings, line: "Connection[Any, Any]") -> None:
+    def __init__(self, library: Library, models: Models, settings: Settings, line: Line) -> None:
         self._library, self._models, self._settings, self._line = library, models, settings, line
         self._passes = Passes(library, models, settings)
         self._picks = 0
         self._last_used: dict[Role, float] = {}
-        self._offline: set[int] = set()
+        self._passed_over: set[int] = set()
+        """The recordings on which nothing can be done under these orders."""
         self._broken: dict[str, str] = {}
         """The passes whose model cannot be used under these orders, and why."""
 
@@ -52,7 +51,7 @@ class Work:
         while True:
             orders: Orders = self._line.recv()
             received += 1
-            self._offline.clear()
+            self._passed_over.clear()
             self._broken.clear()
             try:
                 with self._library.guarded():
@@ -94,13 +93,13 @@ class Work:
     def _take_in(self, path: Path) -> None:
         self._line.send(Reading(path))
         with suppress(FileNotFoundError, PermissionError):
-            status = path.stat()
+            status, revision = path.stat(), self._library.facts["revision"]
             try:
                 recording = take_in(path, self._library, self._settings.zone, self._settings.index.kept_since)
                 with self._library.transaction():
                     self._plan(recording.id)
             except HeldBackError as error:
-                log.warning("Skipped %s: %s. %s", storable(path), error, LIFTING_ADVICE)
+                self._line.send(HeldBack(path, str(error), revision))
             except NotARecordingError as error:
                 log.debug("Skipped %s: %s.", path, error)
             except UnreadableFileError as error:
@@ -132,11 +131,11 @@ class Work:
         usable = [each for each in group if each.name not in self._broken]
         oldest_first = self._picks % OLDEST_EVERY == OLDEST_EVERY - 1
         for key in self._library.backlog.waiting([each.name for each in usable], oldest_first=oldest_first):
-            if key not in self._offline and (path := self._library.recordings.unchanged_path(key)):
+            if key not in self._passed_over and (path := self._library.recordings.unchanged_path(key)):
                 resume = self._library.recordings.resume_point
                 if due := [each for each in usable if resume(key, each.name, self._passes.plan_of(each)) is not None]:
                     return key, path, due
-            self._offline.add(key)
+            self._passed_over.add(key)
         return None
 
     def _embed_new_text(self) -> Iterator[float]:

@@ -1,5 +1,6 @@
-"""The worker as a process: starting, pausing and ending it."""
+"""A worker as a process: starting, pausing and ending it."""
 
+import ctypes
 import logging
 import multiprocessing
 import os
@@ -8,31 +9,41 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
-from pathlib import Path
-from typing import Any
-
-import psutil
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from egoscout.config import Settings
 from egoscout.errors import first_line
-from egoscout.models.model_loader import Models
-from egoscout.store.library import Library
 from egoscout.watch.messages import Orders, Remark
 
-LOWEST_PRIORITY = 19
+if TYPE_CHECKING:
+    from egoscout.models.model_loader import Models
 
-MakeModels = Callable[[Settings], Models]
+LOWEST_PRIORITY = 19
+_PR_SET_PDEATHSIG = 1
+
+MakeModels = Callable[[Settings], "Models"]
+Line: TypeAlias = "Connection[Any, Any]"
 
 
 class Worker:
-    """All of its work is in transactions, so it can be killed at any moment."""
+    """Calls `job` with its end of the line. All of its work is in transactions, so it can be killed at any moment.
 
-    def __init__(self, folder: Path, settings: Settings, make_models: MakeModels) -> None:
+    One that is not in the background keeps the command's priority, and Ctrl-Z stops it with the command.
+    """
+
+    def __init__(self, job: Callable[[Line], None], *, in_background: bool) -> None:
         context = multiprocessing.get_context("spawn")
         self.line, theirs = context.Pipe()
-        self._process = context.Process(target=_main, args=(folder, settings, make_models, theirs), daemon=True)
-        self._process.start()
+        self._process = context.Process(target=_main, args=(job, theirs, in_background), daemon=True)
+        # Ctrl-C is for the supervisor alone. The worker inherits this mask, which starting the tracker would undo.
+        resource_tracker.ensure_running()
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            self._process.start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         theirs.close()
         self.orders_sent = 0
         self.is_paused = False
@@ -57,7 +68,8 @@ class Worker:
 
     def end(self) -> int:
         """Returns its exit status, which is negative for a signal."""
-        self._signal(signal.SIGKILL)
+        self._process.kill()
+        self.set_paused(False)  # A child that prepares a model then clears up and stops.
         self._process.join()
         status = self._process.exitcode or 0
         self._process.close()
@@ -73,7 +85,7 @@ class Worker:
 
 
 class _Forwarding(logging.Handler):
-    def __init__(self, line: "Connection[Any, Any]") -> None:
+    def __init__(self, line: Line) -> None:
         super().__init__()
         self._line = line
 
@@ -82,26 +94,38 @@ class _Forwarding(logging.Handler):
 
 
 def _die_with_the_supervisor() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os.killpg(0, signal.SIGKILL)
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
+    if sys.platform == "linux":  # No thread runs while a hung decoder holds Python's lock.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
 
 
-def _main(folder: Path, settings: Settings, make_models: MakeModels, line: "Connection[Any, Any]") -> None:
+def _go_into_the_background() -> None:
+    import psutil
+
     os.setpgid(0, 0)
     os.setpriority(os.PRIO_PROCESS, 0, LOWEST_PRIORITY)
     if sys.platform == "linux":
         with suppress(psutil.Error, OSError):
             psutil.Process().ionice(psutil.IOPRIO_CLASS_BE, 7)
-    threading.Thread(target=_die_with_the_supervisor, daemon=True).start()
+
+
+def _main(job: Callable[[Line], None], line: Line, in_background: bool) -> None:
+    from tqdm import tqdm
+
+    if in_background:
+        _go_into_the_background()
+    _die_with_the_supervisor()
+    tqdm.set_lock(threading.RLock())  # Its own is a semaphore, which Python reports as leaked after a kill.
     log = logging.getLogger("egoscout")
     log.addHandler(_Forwarding(line))
     log.setLevel(logging.INFO)
     try:
-        # Imported here, so that the supervisor never loads a decoder.
-        from egoscout.watch.work import Work
-
-        Work(Library(folder), make_models(settings), settings, line).serve()
+        job(line)
     except Exception as error:  # Whatever one file provokes, the supervisor carries on with the others.
         with suppress(OSError):
             log.warning("The worker stopped: %s: %s.", type(error).__name__, first_line(error))
