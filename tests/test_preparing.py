@@ -204,18 +204,33 @@ def test_a_child_stopped_by_a_signal_gets_the_advice_that_fits(stop, mend, tmp_p
         cache.prepared("text", "some/model", tmp_path)
 
 
-@pytest.mark.parametrize(("stop", "status"), [(signal.SIGTERM, 143), (signal.SIGINT, 1)])
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGHUP, 129), (signal.SIGINT, 1)])
 def test_an_export_that_is_told_to_stop_keeps_only_its_downloads(hub, stop, status, tmp_path):
     program = f"""
 import signal
 from egoscout_export import cli, ready_made
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 ready_made._try_out = lambda role, out: signal.raise_signal({int(stop)})
 cli.main()
 """
     line = [sys.executable, "-c", program, "prepare", "policy", TWIN, "--out", tmp_path / "policy"]
     assert subprocess.run(line, check=False).returncode == status
     assert [path.name for path in tmp_path.glob("policy*") if path.is_dir()] == ["policy.downloads"]
+
+
+def test_an_export_clears_up_and_stops_when_its_starter_is_gone(hub, tmp_path):
+    program = """
+import time
+from egoscout_export import cli, ready_made
+ready_made._try_out = lambda role, out: (print(flush=True), time.sleep(60))
+cli.main()
+"""
+    line = [sys.executable, "-c", program, "--stop-with-stdin", "prepare", "policy", TWIN, "--out", "policy"]
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        child.stdout.readline()
+        assert (tmp_path / "policy.partial").exists()
+    assert (child.returncode, (tmp_path / "policy.partial").exists()) == (143, False)
 
 
 def test_a_program_can_run_the_export_command_in_a_thread(monkeypatch):

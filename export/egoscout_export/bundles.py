@@ -10,8 +10,9 @@ from typing import Any
 from egoscout.config import Settings, is_endpoint
 from egoscout.errors import InputError, ModelError
 from egoscout.models import cache, files
+from egoscout.models.checksums import damaged_file, has_checksums, sha256, write_checksums
 from egoscout.models.files import ROLES, Role
-from egoscout_export.staging import publish, sha256, staged
+from egoscout_export.staging import publish, staged
 
 FORMAT = 1
 CONTENTS = "bundle.json"
@@ -43,6 +44,7 @@ def write_bundle(sources: Mapping[Role, str], models: Path, out: Path, large_rea
     with staged(out) as stage:
         for role, source in dict.fromkeys([*wanted, *sources.items()]):
             place, name = cache.prepared(role, source, models), cache.folder_name(source).lstrip(".")
+            cache.require_whole(place, read_all=True)
             if (place / files.MANIFEST).is_file() and (precision := files.read_manifest(place).get("precision")):
                 name = f"{name.removesuffix(f'-{precision}')}-{precision}"
             (folder := stage / role / name).mkdir(parents=True)
@@ -70,7 +72,7 @@ def _files_of(role: Role, place: Path) -> dict[str, Path]:
 
 
 def install_bundle(bundle: Path, models: Path) -> dict[Role, Path]:
-    """Installs nothing unless every file is whole. A model that is already there is kept."""
+    """Installs nothing unless every file is whole. A model that is already there is kept, unless it is damaged."""
     entries = _read_contents(bundle)
     for entry in entries:
         for name, digest in entry["files"].items():
@@ -78,12 +80,23 @@ def install_bundle(bundle: Path, models: Path) -> dict[Role, Path]:
                 raise ModelError(f"{path} is missing or damaged, so nothing was installed. Copy the bundle again.")
     places = {entry["role"]: models / entry["role"] / entry["name"] for entry in entries}
     for entry in entries:
-        if not ((place := models / entry["role"] / entry["name"]) / files.MANIFEST).is_file():
+        if not _is_whole(place := models / entry["role"] / entry["name"], entry["files"]):
             with staged(place) as stage:
                 for name in entry["files"]:
                     shutil.copyfile(bundle / entry["role"] / entry["name"] / name, stage / name)
+                write_checksums(stage)
+                shutil.rmtree(place, ignore_errors=True)
                 publish(stage, place)
     return places
+
+
+def _is_whole(place: Path, bundled: Mapping[str, str]) -> bool:
+    """With no checksums of its own, it is compared with the bundle's copy, if the two have the same manifest."""
+    if not (place / files.MANIFEST).is_file() or damaged_file(place, read_all=True):
+        return False
+    if has_checksums(place) or sha256(place / files.MANIFEST) != bundled.get(files.MANIFEST):
+        return True
+    return all((place / name).is_file() and sha256(place / name) == digest for name, digest in bundled.items())
 
 
 def _read_contents(bundle: Path) -> list[dict[str, Any]]:

@@ -2,11 +2,12 @@
 
 import json
 import logging
+import os
 import signal
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ import click
 
 from egoscout.errors import InputError, ModelError, ScoutError, first_line
 from egoscout.models.files import MANIFEST, ROLES, Role
+from egoscout.stopping import orderly_exit
 
 _base_option = click.option("--base", help="For an adapter: its base model, if not the one that it names.")
 _trajectories_option = click.option(
@@ -34,8 +36,18 @@ def _example_options(function: Callable[..., None]) -> Callable[..., None]:
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
-def command() -> None:
+@click.option("--stop-with-stdin", is_flag=True, hidden=True)
+def command(stop_with_stdin: bool) -> None:
     """Convert models for egoscout, and check each against its original."""
+    if stop_with_stdin:
+        threading.Thread(target=_stop_when_stdin_closes, daemon=True).start()
+
+
+def _stop_when_stdin_closes() -> None:
+    """The `scout` that started this process has then been stopped or killed."""
+    with suppress(OSError):
+        os.read(0, 1)
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
 
 @command.command("prepare")
@@ -43,7 +55,8 @@ def command() -> None:
 @click.argument("model")
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to create.")
 @click.option("--reason-on-stdout", is_flag=True, hidden=True, expose_value=False)
-def prepare_role(role: Role, model: str, out: Path) -> None:
+@click.option("--replace", is_flag=True, hidden=True)
+def prepare_role(role: Role, model: str, out: Path, replace: bool) -> None:
     """Make MODEL, a folder or a Hub id, ready to serve in ROLE.
 
     For the vision and policy roles, a GGUF repository may be followed by a quantisation, as in NAME-GGUF:Q4_K_M.
@@ -51,7 +64,7 @@ def prepare_role(role: Role, model: str, out: Path) -> None:
     from egoscout.models.cache import resolved
     from egoscout_export.prepare import prepare
 
-    prepare(role, resolved(role, model) if model.lower() == "auto" else model, out.absolute())
+    prepare(role, resolved(role, model) if model.lower() == "auto" else model, out.absolute(), replace=replace)
 
 
 @command.command("gguf")
@@ -193,20 +206,11 @@ def install(folder: Path) -> None:
         click.echo(f"{role}: installed." + ("" if is_used else f" To use it, set {setting} to '{place}'."))
 
 
-def _exiting_on_sigterm() -> ExitStack:
-    """By default SIGTERM skips every `finally`, which would leave a half-written model on the disk."""
-    undo = ExitStack()
-    if threading.current_thread() is threading.main_thread():  # No other thread may set a handler.
-        before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-        undo.callback(signal.signal, signal.SIGTERM, before)
-    return undo
-
-
 def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("egoscout_export").setLevel(logging.INFO)
     try:
-        with _exiting_on_sigterm():
+        with orderly_exit():
             command()
     except Exception as error:
         # Converters raise all kinds of error for a damaged or unusual checkpoint, or a full disk.

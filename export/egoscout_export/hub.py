@@ -3,6 +3,7 @@
 huggingface_hub starts a file afresh in each process, which can mean gigabytes again, so the bytes are fetched here.
 """
 
+import hashlib
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,7 +14,7 @@ from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 from tqdm import tqdm
 
 from egoscout.errors import ModelError, first_line
-from egoscout_export.staging import sha256
+from egoscout.models.checksums import sha256
 
 TIMEOUT_SECONDS = 300
 ATTEMPTS = 3
@@ -60,7 +61,7 @@ class Repository:
                 continue
             target.parent.mkdir(parents=True, exist_ok=True)
             cached = huggingface_hub.try_to_load_from_cache(self.name, name, revision=self._revision)
-            if isinstance(cached, str):
+            if isinstance(cached, str) and not _is_damaged(Path(cached).resolve()):
                 target.unlink(missing_ok=True)
                 target.symlink_to(cached)
             else:
@@ -83,6 +84,17 @@ class Repository:
             partial.unlink()
             raise DownloadError(self.name, f"{name} arrived damaged")
         partial.rename(target)
+
+
+def _is_damaged(blob: Path) -> bool:
+    """The Hub's cache names a large file by its SHA-256, and a small one by Git's hash.
+
+    A prepared model may be a hard link to one, and then shares its damage.
+    """
+    if re.fullmatch("[0-9a-f]{40}", blob.name):
+        content = blob.read_bytes()
+        return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest() != blob.name
+    return bool(re.fullmatch("[0-9a-f]{64}", blob.name)) and sha256(blob) != blob.name
 
 
 def _append(url: str, partial: Path, label: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shutil
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from filelock import FileLock
 from egoscout.config import ModelSettings
 from egoscout.errors import ModelError
 from egoscout.models import files
+from egoscout.models.checksums import write_checksums
 from egoscout.models.files import Role
 from egoscout_export import architectures, published, ready_made
 from egoscout_export.hub import InterruptedDownloadError
@@ -24,17 +26,19 @@ SMALL_POLICY_BYTES = 1.5e9
 policy_checkpoint = open_checkpoint
 
 
-def prepare(role: Role, source: str, out: Path) -> None:
-    """Does nothing where `out` is already prepared. Downloads are kept until they have served."""
+def prepare(role: Role, source: str, out: Path, *, replace: bool = False) -> None:
+    """Without `replace`, does nothing where `out` is prepared. Downloads are kept until they have served."""
     out.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(out.with_name(out.name + ".lock")):
-        if (out / files.MANIFEST).is_file():
+        if (out / files.MANIFEST).is_file() and not replace:
             return
-        if out.exists() and any(out.iterdir()):
+        if out.exists() and any(out.iterdir()) and not replace:
             raise ModelError(f"{out} holds other files. Delete it, or name a new folder.")
         with workshop(out) as (stage, downloads):
             manifest = {"role": role, "source": source} | _build(role, source, stage, downloads)
             (stage / files.MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
+            write_checksums(stage)
+            shutil.rmtree(out, ignore_errors=True)
             publish(stage, out)
 
 

@@ -1,6 +1,5 @@
 """Files and folders that appear whole or not at all."""
 
-import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,11 +25,3 @@ def publish(made: Path, out: Path) -> None:
     for path in made.rglob("*") if made.is_dir() else [made]:
         sync(path)
     made.replace(out)
-
-
-def sha256(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()

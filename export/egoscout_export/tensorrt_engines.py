@@ -16,10 +16,10 @@ from filelock import FileLock
 from egoscout.config import ModelSettings
 from egoscout.errors import ModelError
 from egoscout.models import engines, files
+from egoscout.models.checksums import sha256
 from egoscout.models.graphs import RuntimeGraph, open_engine, open_session
 from egoscout.outputs import new_file
 from egoscout_export import probes
-from egoscout_export.staging import sha256
 
 log = logging.getLogger(__name__)
 

@@ -2,13 +2,15 @@
 
 import platform
 import sqlite3
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import click
 
 from egoscout.cli.common import current_settings, json_option, named_config, shared_options
 from egoscout.cli.output import say, say_json, say_table
-from egoscout.errors import InputError, ScoutError
+from egoscout.errors import InputError, LibraryError, ScoutError
 
 
 @click.command()
@@ -19,13 +21,14 @@ from egoscout.errors import InputError, ScoutError
 def models(words: tuple[str, ...], prepare: bool, as_json: bool) -> None:
     """List each role's model, or download and convert them now.
 
-    With no ROLE, 'prepare' takes all that the settings use. First use prepares a model by itself. Preparing the
-    reader measures this machine again, and repeats the large reader's self-test.
+    With no ROLE, 'prepare' takes all that the settings use. It also mends a damaged model. First use prepares
+    a model by itself. Preparing the reader measures this machine again, and repeats the large reader's self-test.
     """
     from egoscout.agent.answer.self_test import SelfTest
     from egoscout.config import is_endpoint
     from egoscout.models.cache import identity
     from egoscout.models.files import ROLES
+    from egoscout.models.mending import mend
     from egoscout.models.model_loader import Models
 
     settings = current_settings()
@@ -37,23 +40,31 @@ def models(words: tuple[str, ...], prepare: bool, as_json: bool) -> None:
         for role in ROLES:
             wanted = role in named if named else role != "policy" or settings.ask.policy == "model"
             if wanted and not is_endpoint(loader.source(role)):
+                mend(role, loader.source(role), settings)
                 loader.prepare(role)
             if wanted and role == "reader":
+                for source in loader.large_readers.local_sources():
+                    mend("vision", source, settings)
                 loader.large_readers.prepare(SelfTest())
     sources = {role: loader.source(role) for role in ROLES}
     rows: list[dict[str, Any]] = [
         {"role": role, "model": identity(source) if is_endpoint(source) else source, "ready": loader.is_ready(role)}
         for role, source in sources.items()
     ]
+    for role, row in zip(ROLES, rows, strict=True):
+        if loader.is_damaged(role):
+            row |= {"ready": False, "damaged": True}
     reader, pick = rows[ROLES.index("reader")], loader.large_readers.pick(SelfTest())
     if pick.source:
         rows.append(reader | {"role": "small reader"})
         reader |= {"model": identity(pick.source) if is_endpoint(pick.source) else pick.source, "ready": pick.is_ready}
+        reader.pop("damaged", None)
     reader["why"] = pick.why
     if as_json:
         say_json(rows)
         return
-    say_table([[str(row["role"]), "ready" if row["ready"] else "not prepared", str(row["model"])] for row in rows])
+    states = ["ready" if row["ready"] else "damaged" if "damaged" in row else "not prepared" for row in rows]
+    say_table([[str(row["role"]), state, str(row["model"])] for row, state in zip(rows, states, strict=True)])
     say(f"The reader is {reader['model']}. {pick.why}")
     say(f"Kept in {settings.models.cache_path}")
 
@@ -62,14 +73,17 @@ def models(words: tuple[str, ...], prepare: bool, as_json: bool) -> None:
 @json_option
 @shared_options
 def doctor(as_json: bool) -> None:
-    """Load each prepared model and say where it really runs. Exits with status 1 if something is broken."""
+    """Check the library and each prepared model, and say where the models really run.
+
+    It reads every page of the library and every file of the models. Exits with status 1 if something is broken.
+    """
     from egoscout.agent.answer.self_test import SelfTest
     from egoscout.config import find_config
     from egoscout.media.video import hardware_present
-    from egoscout.memory import Memory
     from egoscout.models.files import ROLES
     from egoscout.models.model_loader import Models
     from egoscout.models.offload.home import NEEDS_THE_OWNER
+    from egoscout.models.trials import try_out
 
     settings = current_settings()
     loader = Models(settings)
@@ -84,15 +98,17 @@ def doctor(as_json: bool) -> None:
     for name in ("library", *ROLES, "large reader", "signs"):
         try:
             if name == "library":
-                with Memory.open(settings=settings) as memory:
-                    facts[name] = f"{memory.library.folder}, {len(memory.recordings())} recordings"
+                facts[name] = _checked_library(settings.library_path.absolute())
             elif name == "large reader":
                 facts[name] = loader.large_readers.report(SelfTest())
-            elif name in ROLES and not loader.is_ready(name):
+            elif name not in ROLES:
+                try_out(name, loader.signs)
+                facts[name] = loader.signs.runs_on
+            elif not (loader.is_ready(name) or loader.is_damaged(name)):
                 facts[name] = f"not prepared. First use or 'scout models prepare {name}' does it."
             else:
-                facts[name] = getattr(loader, name).runs_on
-        except ScoutError as error:
+                facts[name] = loader.check(name)
+        except (ScoutError, OSError) as error:
             facts[name] = f"BROKEN: {error}"
             broken.append(name)
         loader.unload(*ROLES)
@@ -109,3 +125,17 @@ def doctor(as_json: bool) -> None:
         say_table([[name, str(fact)] for name, fact in facts.items()])
     if broken:
         raise ScoutError(f"Not working: {', '.join(broken)}. The report says how to mend each.")
+
+
+def _checked_library(folder: Path) -> str:
+    from egoscout.store.library import FILE_NAME, Library, holds_a_library
+
+    if not (file := folder / FILE_NAME).exists():
+        return f"none in {folder} yet. 'scout index FOLDER' makes it."
+    problems = ["it is empty"]
+    if holds_a_library(folder):
+        with closing(Library(folder)) as library, library.guarded():
+            if not (problems := library.problems()):
+                return f"{folder}, {len(library.recordings.ids())} recordings" + ", read-only" * library.is_read_only
+    first = problems[0].removeprefix("*** in database main ***").strip().partition("\n")[0]
+    raise LibraryError(f"{file} is damaged: {first}. Put a backup in its place with 'scout restore'.")

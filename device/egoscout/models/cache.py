@@ -11,7 +11,7 @@ from pathlib import Path
 
 from egoscout.config import is_endpoint
 from egoscout.errors import ModelError
-from egoscout.models import files
+from egoscout.models import checksums, files
 from egoscout.models.files import Role
 
 log = logging.getLogger(__name__)
@@ -43,8 +43,10 @@ def identity(source: str) -> str:
     path = Path(source).expanduser()
     if not path.exists():
         return source
-    if (path / files.MANIFEST).is_file() and not Path(origin := files.read_manifest(path)["source"]).is_absolute():
-        return str(origin)
+    if (path / files.MANIFEST).is_file():
+        origin = str(files.read_manifest(path, "source")["source"])
+        if not Path(origin).is_absolute():
+            return origin
     digest = hashlib.sha256()
     for weights in [path] if path.is_file() else sorted(p for p in path.iterdir() if p.suffix in _WEIGHT_SUFFIXES):
         with weights.open("rb") as file:
@@ -84,21 +86,38 @@ def prepared(role: Role, source: str, cache: Path) -> Path:
     """The model's file or folder, made first if need be. A child process makes it, so torch never loads here."""
     place = location(role, source, cache)
     if is_prepared(role, source, cache):
-        return place
-    log.warning("Preparing the %s model, %s. This happens once.", role, source)
-    path = Path(source).expanduser()
-    model = str(path.absolute()) if path.exists() else source
-    run_export(["prepare", "--out", str(place)], [role, model])
+        require_whole(place, read_all=False)
+    else:
+        log.warning("Preparing the %s model, %s. This happens once.", role, source)
+        make(role, source, place)
     return place
 
 
+def require_whole(place: Path, *, read_all: bool) -> None:
+    if file := checksums.damaged_file(place, read_all=read_all):
+        raise ModelError(f"{file} is damaged or missing. {files.mending_advice(place)}")
+
+
+def make(role: Role, source: str, place: Path, *, replace: bool = False) -> None:
+    path = Path(source).expanduser()
+    model = str(path.absolute()) if path.exists() else source
+    run_export(["prepare", "--out", str(place), *["--replace"] * replace], [role, model])
+
+
 def run_export(command: Sequence[str], arguments: Sequence[str]) -> None:
-    """Runs a `scout-export` command with its options, and raises its reason if it fails."""
-    line = [sys.executable, "-m", "egoscout_export", *command, "--reason-on-stdout", "--", *arguments]
-    child = subprocess.run(line, stdout=subprocess.PIPE, text=True, check=False)
+    """Runs a `scout-export` command with its options, and raises its reason if it fails.
+
+    The child's input closes however this process is stopped, and the child then clears up and exits.
+    """
+    program = [sys.executable, "-m", "egoscout_export", "--stop-with-stdin"]
+    line = [*program, *command, "--reason-on-stdout", "--", *arguments]
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
+        assert child.stdout
+        said = child.stdout.read()
+        child.wait()
     if child.returncode:
         stopped = f"Preparing {arguments[-1]} stopped with status {child.returncode}."
         mend = "Free some memory and run this again."
         if child.returncode == -signal.SIGILL:
             mend = "This processor refused an instruction. Rebuild llama.cpp as docs/install.md says."
-        raise ModelError(child.stdout.strip().rpartition("\n")[2] or f"{stopped} {mend}")
+        raise ModelError(said.strip().rpartition("\n")[2] or f"{stopped} {mend}")

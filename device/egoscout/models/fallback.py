@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from egoscout.errors import ContextFullError, InputError, ModelError, ScoutError, first_line
+from egoscout.models.files import mending_advice
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +86,7 @@ class Fallback(Generic[Model]):
             elif place in self._loaded:
                 message = f"{self._path} failed: {first_line(error)}. Free some memory, or replace or delete it."
             else:
-                message = f"Cannot load {self._path}: {first_line(error)}. Replace or delete it."
+                message = f"Cannot load {self._path}: {first_line(error)}. {mending_advice(self._path)}"
             raise ModelError(message) from error
 
 

@@ -1,10 +1,12 @@
 """The layout of a prepared model's folder, shared by the export package, which writes it, and the back ends."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from egoscout.errors import ModelError
+from egoscout.errors import ModelError, first_line
 from egoscout.models.interfaces import TURN_FORMAT, Style
 
 Role = Literal["image", "text", "reranker", "reader", "speech", "vision", "policy"]
@@ -26,8 +28,27 @@ POLICY_CARD = "egoscout.json"
 GGUF_TURN_FORMAT, GGUF_STYLE = "egoscout.turn_format", "egoscout.style"
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
-    return dict(json.loads((folder / MANIFEST).read_text(encoding="utf-8")))
+def mending_advice(path: Path, if_not_prepared: str = "Replace or delete it.") -> str:
+    """What to do about a model's file or folder that does not load."""
+    is_prepared = (path / MANIFEST).is_file() or (path.parent / MANIFEST).is_file()
+    return "Run 'scout models prepare' to mend it." if is_prepared else if_not_prepared
+
+
+@contextmanager
+def loading(path: Path) -> Iterator[None]:
+    """Turns any failure to read a model's file into one line."""
+    try:
+        yield
+    except Exception as error:  # The tokenizers package raises nothing narrower.
+        raise ModelError(f"Cannot load {path}: {first_line(error)}. {mending_advice(path)}") from error
+
+
+def read_manifest(folder: Path, *needed: str) -> dict[str, Any]:
+    with loading(folder / MANIFEST):
+        manifest = dict(json.loads((folder / MANIFEST).read_bytes()))
+        if lacking := [name for name in needed if name not in manifest]:
+            raise ValueError(f"it has no '{lacking[0]}'")
+    return manifest
 
 
 def checked_style(turn_format: object, style: object, origin: Path) -> Style:
@@ -57,5 +78,6 @@ def projector_beside(model: Path) -> Path:
     parts = set(model.stem.lower().split("-"))
     candidates = sorted(model.parent.glob("*mmproj*.gguf"))
     if not candidates:
-        raise ModelError(f"No projector lies beside {model}. Put the model's mmproj*.gguf file in the same folder.")
+        advice = mending_advice(model, "Put the model's mmproj*.gguf file in the same folder.")
+        raise ModelError(f"No projector lies beside {model}. {advice}")
     return max(candidates, key=lambda path: len(parts & set(path.stem.lower().split("-"))))

@@ -24,7 +24,7 @@ class GraphEngine(ChatEngine):
     def __init__(self, folder: Path, settings: ModelSettings) -> None:
         with redirect_stderr(io.StringIO()):  # llama.cpp warns that a file with no weights has no context.
             super().__init__(folder / files.VOCABULARY, vocab_only=True)
-        self.context_tokens = files.read_manifest(folder)["context_tokens"]
+        self.context_tokens = files.read_manifest(folder, "context_tokens")["context_tokens"]
         self._graph = open_graph(folder / files.POLICY_GRAPH, settings, step_feed([0], 0))
 
     @property

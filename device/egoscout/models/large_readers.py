@@ -20,6 +20,7 @@ from egoscout.models.interfaces import LargeReader, Looker, Sight
 from egoscout.models.offload.routing import QuestionModels
 from egoscout.models.reader_record import Record, Trial
 from egoscout.models.reader_table import PATIENCE_SECONDS, Entry, Machine
+from egoscout.models.trials import try_out
 
 log = logging.getLogger(__name__)
 
@@ -118,14 +119,23 @@ class LargeReaders:
         self.__dict__.pop("_machine", None)
         next(self.on_this_device(test, partial(log.warning, "%s")), None)
 
+    def local_sources(self) -> list[str]:
+        """Those that this device might read with, prepared or not."""
+        sources = [self._named] if self._named else [entry.source for entry in self._fitting()]
+        return [source for source in sources if not is_endpoint(source)]
+
     def report(self, test: SelfTest) -> str:
-        """Where the picked reader really runs, or why there is none."""
+        """Where the picked reader really runs, or why there is none. Raises if it is damaged."""
         if not (pick := self.pick(test)).source:
             return "none. " + (pick.why if self._is_auto or self._named else "models.reader names a small one.")
         if not pick.is_ready:
             return "not prepared. First use or 'scout models prepare reader' does it."
         entry = next((entry for entry in self._fitting() if entry.source == pick.source), None)
-        return self._looker(pick.source, self._sight(pick.source, entry)).runs_on
+        if is_endpoint(pick.source):
+            return self._looker(pick.source, reader_table.ENDPOINT_SIGHT).runs_on
+        cache.require_whole(cache.location("vision", pick.source, self._settings.cache_path), read_all=True)
+        try_out("vision", looker := self._looker(pick.source, self._sight(pick.source, entry)))
+        return looker.runs_on
 
     def unload(self) -> None:
         self._loaded.clear()

@@ -79,7 +79,8 @@ class ChatEngine(ABC):
         try:
             self.llama = loader(str(path), verbose=False, **options)
         except ValueError as error:
-            raise ModelError(f"Cannot load {path}: {first_line(error)}. Name a complete GGUF file.") from error
+            advice = files.mending_advice(path, "Name a complete GGUF file.")
+            raise ModelError(f"Cannot load {path}: {first_line(error)}. {advice}") from error
         if not (template := self.llama.metadata.get("tokenizer.chat_template")):
             raise ModelError(f"{path} has no chat template. Use an instruction-tuned model.")
         self.vocabulary = llama_cpp.llama_model_get_vocab(self.llama.model)

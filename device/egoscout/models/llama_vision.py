@@ -75,7 +75,8 @@ class _LoadedLooker:
         parameters.print_timings = parameters.warmup = False
         self._context = mtmd.mtmd_init_from_file(bytes(projector), engine.llama.model, parameters)
         if not self._context:
-            raise ModelError(f"Cannot load {projector}. Use the projector published with {path.name}.")
+            advice = files.mending_advice(projector, f"Use the projector published with {path.name}.")
+            raise ModelError(f"Cannot load {projector}. {advice}")
         weakref.finalize(self, mtmd.mtmd_free, self._context)
         self._is_smol = len(engine.tokens(_SMOL_OPEN, special=True)) == 2
         content = [{"type": "text", "text": slot(0)}] if self._is_smol else slot(0)

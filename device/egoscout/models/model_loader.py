@@ -5,7 +5,7 @@ from pathlib import Path
 
 from egoscout.config import Settings, is_endpoint
 from egoscout.errors import InputError
-from egoscout.models import cache, reader_table
+from egoscout.models import cache, checksums, reader_table
 from egoscout.models.files import Role
 from egoscout.models.interfaces import (
     Generator,
@@ -23,6 +23,7 @@ from egoscout.models.large_readers import LargeReaders, open_looker
 from egoscout.models.offload.home import HomeServer
 from egoscout.models.offload.routing import BacklogModels, QuestionModels
 from egoscout.models.policies import open_policy
+from egoscout.models.trials import try_out
 
 
 class Models:
@@ -56,6 +57,19 @@ class Models:
 
     def prepare(self, role: Role) -> Path:
         return cache.prepared(role, self.source(role), self._settings.cache_path)
+
+    def check(self, role: Role) -> str:
+        """Reads all of a prepared model's files and tries it out, or reaches an endpoint. Returns where it runs."""
+        if not is_endpoint(self.source(role)):
+            cache.require_whole(cache.location(role, self.source(role), self._settings.cache_path), read_all=True)
+            try_out(role, getattr(self, role))
+        return str(getattr(self, role).runs_on)
+
+    def is_damaged(self, role: Role) -> bool:
+        """As far as the sizes of its files show."""
+        if is_endpoint(source := self.source(role)):
+            return False
+        return bool(checksums.damaged_file(cache.location(role, source, self._settings.cache_path), read_all=False))
 
     def unload(self, *roles: Role) -> None:
         for role in roles:

@@ -28,7 +28,7 @@ class SiglipEmbedder:
     def __init__(self, folder: Path, settings: ModelSettings) -> None:
         self._folder = folder
         self._settings = settings
-        self._manifest = files.read_manifest(folder)
+        self._manifest = files.read_manifest(folder, "image_size", "text_length", "pad_token")
 
     @cached_property
     def _image_tower(self) -> Graph:
@@ -42,7 +42,8 @@ class SiglipEmbedder:
     @cached_property
     def _pieces(self) -> Any:
         # Loads twenty times as fast as the same vocabulary in tokenizer.json.
-        return sentencepiece.SentencePieceProcessor(model_file=str(self._folder / files.SENTENCE_PIECES))
+        with files.loading(path := self._folder / files.SENTENCE_PIECES):
+            return sentencepiece.SentencePieceProcessor(model_file=str(path))
 
     @property
     def runs_on(self) -> str:
@@ -74,7 +75,8 @@ class _Encoder:
         graph = path if path.is_file() else path / files.ENCODER
         if not (vocabulary := graph.with_name(files.TOKENIZER)).is_file():
             raise ModelError(f"No {files.TOKENIZER} lies beside {graph}. Put the model's tokenizer there.")
-        self._tokenizer = Tokenizer.from_file(str(vocabulary))
+        with files.loading(vocabulary):
+            self._tokenizer = Tokenizer.from_file(str(vocabulary))
         self._tokenizer.enable_truncation(MAX_TOKENS)
         self._tokenizer.enable_padding()
         self._manifest = {} if path.is_file() else files.read_manifest(path)

@@ -10,7 +10,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from egoscout.config import ModelSettings
-from egoscout.errors import ModelError, first_line
+from egoscout.errors import ModelError
 from egoscout.models import files
 from egoscout.models.ctranslate import open_ctranslate
 from egoscout.models.interfaces import Reply
@@ -24,10 +24,8 @@ class T5Reader:
     def __init__(self, folder: Path, settings: ModelSettings) -> None:
         if not (vocabulary := folder / files.TOKENIZER).is_file():
             raise ModelError(f"{folder} is not a prepared T5 model. Set models.reader to 'auto', or to a T5's Hub id.")
-        try:
+        with files.loading(vocabulary):
             self._tokenizer = Tokenizer.from_file(str(vocabulary))
-        except Exception as error:  # The tokenizers package raises nothing narrower.
-            raise ModelError(f"Cannot load {vocabulary}: {first_line(error)}. Replace or delete {folder}.") from error
         self._tokenizer.enable_truncation(CONTEXT_TOKENS, direction="left")  # The question comes last.
         load = partial(ctranslate2.Translator, str(folder), compute_type="int8", intra_threads=settings.thread_count)
         self._t5 = open_ctranslate(folder, settings, load, partial(self._first_logits, "Is it on?"))
