@@ -12,14 +12,16 @@ import numpy as np
 
 from egoscout.arrays import Picture
 from egoscout.config import Settings
+from egoscout.ingest.doubled_speech import said_once
 from egoscout.ingest.selection import changed_frames, distinct_scenes
 from egoscout.media import pictures
-from egoscout.media.audio import SAMPLE_RATE, read_sound
+from egoscout.media.audio import SAMPLE_RATE, read_tracks
+from egoscout.media.container import OnDamage
 from egoscout.media.subtitles import read_subtitles
 from egoscout.media.timeline import KINDS, ORIGINS, read_timeline
+from egoscout.media.tracks import damage_remark
 from egoscout.media.video import Frame, frames_at, sample_frames
 from egoscout.models.files import Role
-from egoscout.models.interfaces import Utterance
 from egoscout.models.model_loader import Models
 from egoscout.models.offload.remote import Made
 from egoscout.models.offload.wire import ServedRole
@@ -157,11 +159,13 @@ class Passes:
     def _frames(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
         every = self._settings.first_pass_seconds
         for span in _units(recording, resume, every * math.ceil(UNIT_SECONDS / every)):
-            frames = self._sample(recording, path, span, every)
+            damage: list[float] = []
+            frames = self._sample(recording, path, span, every, on_damage=damage.append)
             if not frames and span.length > 2 * every and not self._library.forgotten.offsets(recording.id):
                 log.warning("%s has no picture from %.0f s to %.0f s. It may be cut short.", path, span.start, span.end)
             frames = [frame for frame in frames if not pictures.is_blank(frame.picture)]
-            yield self._embedded(recording, span, frames, {f.offset: pictures.thumbnail(f.picture) for f in frames})
+            unit = self._embedded(recording, span, frames, {f.offset: pictures.thumbnail(f.picture) for f in frames})
+            yield self._noting_damage(unit, recording, path, "picture", damage)
 
     def _dense(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
         gap = 60 / self._settings.dense_frames_per_minute
@@ -229,27 +233,53 @@ class Passes:
             # Listening past the unit's end keeps its last sentence whole; the next unit starts after that sentence.
             heard_until = min(start + SPEECH_UNIT_SECONDS + SPEECH_OVERLAP_SECONDS, recording.duration)
             cut = heard_until if heard_until == recording.duration else start + SPEECH_UNIT_SECONDS
-            sound = read_sound(path, start, heard_until)
+            damage: list[float] = []
+            sounds = read_tracks(path, start, heard_until, on_damage=damage.append)
             for hidden in self._library.forgotten.offsets(recording.id):
                 muted = hidden.within(Span(start, heard_until)).shifted(-start)
-                sound[int(muted.start * SAMPLE_RATE) : max(math.ceil(muted.end * SAMPLE_RATE), 0)] = 0
-            heard = self._heavy.transcribe(sound) if sound.any() else Made[list[Utterance]]([], "")
+                for sound in sounds:
+                    sound[int(muted.start * SAMPLE_RATE) : max(math.ceil(muted.end * SAMPLE_RATE), 0)] = 0
+            sounds = [sound for sound in sounds if sound.any()]
+            heard = [self._heavy.transcribe(sound) for sound in sounds]
             rows = [
                 (start + said.start, min(start + said.end, recording.duration), "speech", said.text, None)
-                for said in heard.value
+                for said in said_once(sounds, [each.value for each in heard])
                 if start + said.start < cut
             ]
             span = Span(start, max([cut, *(row[1] for row in rows)]))
-            store = partial(self._library.texts.replace, recording.id, span, ("speech",), rows, heard.model)
-            yield Unit(span.end, store)
+            model = heard[-1].model if heard else ""
+            store = partial(self._library.texts.replace, recording.id, span, ("speech",), rows, model)
+            yield self._noting_damage(Unit(span.end, store), recording, path, "sound", damage)
             start = span.end
 
+    def _noting_damage(
+        self, unit: Unit, recording: StoredRecording, path: Path, part: str, offsets: Sequence[float]
+    ) -> Unit:
+        if not offsets:
+            return unit
+        remark = damage_remark(part)
+        log.warning("Note on %s, near %.0f s: %s.", path, offsets[0], remark)
+
+        def store() -> None:
+            unit.store()
+            self._library.recordings.add_remarks(recording.id, [remark])
+
+        return Unit(unit.done_until, store)
+
     def _sample(
-        self, recording: StoredRecording, path: Path, span: Span, every: float, side: int = EMBEDDING_SIDE
+        self,
+        recording: StoredRecording,
+        path: Path,
+        span: Span,
+        every: float,
+        side: int = EMBEDDING_SIDE,
+        on_damage: OnDamage = lambda _: None,
     ) -> list[Frame]:
         if recording.kind == "photo":
             return [Frame(0.0, pictures.read_photo(path, side))]
-        sample = partial(sample_frames, longest_side=side, hardware=self._settings.hardware_decoding)
+        sample = partial(
+            sample_frames, longest_side=side, hardware=self._settings.hardware_decoding, on_damage=on_damage
+        )
         speed = recording.speed
         return [
             Frame(frame.offset * speed, frame.picture)

@@ -1,6 +1,6 @@
 """Opening a media file, and choosing its streams."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,19 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from egoscout.errors import UnreadableFileError
+from egoscout.media.headers import has_sound_past_its_header, is_chained_ogg
 
 # A playlist or script under a video's name would make FFmpeg open other files or hosts.
 _FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,flv,mxf,dv,wav,w64,mp3,aac,flac,ogg,amr,aiff,caf"
 _ONLY_THIS_FILE = {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
 # Cameras write tags in any encoding. PyAV refuses those that are not UTF-8 until version 19, which drops this option.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
+MPEG_FORMATS = ("mpegts", "mpeg")
+# Each try gets 64 kB further through a transport stream.
+_MOST_RETRIES = 10_000
+
+OnDamage = Callable[[float], object]
+"""Is told the offset of a place that cannot be read."""
 
 
 def open_input(address: str, **options: Any) -> InputContainer:
@@ -28,10 +35,10 @@ def open_input(address: str, **options: Any) -> InputContainer:
 
 
 @contextmanager
-def open_media(path: Path, hardware: HWAccel | None = None) -> Iterator[InputContainer]:
+def open_media(path: Path, hardware: HWAccel | None = None, **options: str) -> Iterator[InputContainer]:
     """FFmpeg's errors, on opening or in the body, become an UnreadableFileError."""
     try:
-        with open_input(f"file:{path}", container_options=_ONLY_THIS_FILE, hwaccel=hardware) as container:
+        with open_input(f"file:{path}", container_options=options | _ONLY_THIS_FILE, hwaccel=hardware) as container:
             yield container
     except (FileNotFoundError, PermissionError) as error:
         raise UnreadableFileError(f"it cannot be opened ({error.strerror}). Check the disk and permissions") from error
@@ -39,6 +46,33 @@ def open_media(path: Path, hardware: HWAccel | None = None) -> Iterator[InputCon
         raise UnreadableFileError(
             f"it is damaged, cut short or not a recording ({error.strerror}). Copy it from the camera again"
         ) from error
+
+
+@contextmanager
+def open_sound(path: Path) -> Iterator[InputContainer]:
+    """As `open_media`, but a WAV file is read to its end even if its header was never finished."""
+    with open_media(path) as container:
+        if format_of(container) != "wav" or not has_sound_past_its_header(path):
+            yield container
+            return
+    with open_media(path, ignore_length="1") as container:
+        yield container
+
+
+def format_of(container: InputContainer) -> str:
+    return container.format.name.partition(",")[0]
+
+
+def must_be_counted(container: InputContainer, path: Path) -> bool:
+    """Whether a time in this file's sound is found only by adding up the packets before it.
+
+    Chained Ogg starts its clock again. Raw AAC has none, and any tag or damage in it puts FFmpeg's seeking out.
+    """
+    return format_of(container) == "aac" or (format_of(container) == "ogg" and is_chained_ogg(path))
+
+
+def seconds_in(packet: Any) -> float:
+    return float(packet.duration * packet.time_base) if packet.duration else 0.0
 
 
 def video_stream(container: InputContainer) -> VideoStream | None:
@@ -51,8 +85,27 @@ def video_stream(container: InputContainer) -> VideoStream | None:
     return max(moving, key=lambda stream: stream.codec_context.width * stream.codec_context.height, default=None)
 
 
+def audio_streams(container: InputContainer) -> list[AudioStream]:
+    """Those that can be decoded, the default one first."""
+    streams = (stream for stream in container.streams.audio if stream.codec_context is not None)
+    return sorted(streams, key=lambda stream: not stream.disposition & Disposition.default)
+
+
 def audio_stream(container: InputContainer) -> AudioStream | None:
-    return next((stream for stream in container.streams.audio if stream.codec_context is not None), None)
+    return next(iter(audio_streams(container)), None)
+
+
+def packets(container: InputContainer, *streams: VideoStream | AudioStream) -> Iterator[Any]:
+    """As `container.demux`, but it reads on past damage."""
+    failures = 0
+    while failures < _MOST_RETRIES:
+        try:
+            for packet in container.demux(*streams):
+                failures = 0
+                yield packet
+            return
+        except (av.InvalidDataError, av.error.BlockingIOError):
+            failures += 1
 
 
 def origin(container: InputContainer) -> float:
@@ -63,10 +116,14 @@ def origin(container: InputContainer) -> float:
 def seek(container: InputContainer, stream: VideoStream | AudioStream, offset: float) -> None:
     """Moves to a keyframe at or before `offset`."""
     # MPEG streams have no index: a seek lands on any packet, so it must land a whole group of pictures early.
-    early = offset - (12 if container.format.name in ("mpegts", "mpeg") else 0)
+    early = offset - (12 if format_of(container) in MPEG_FORMATS else 0)
     if early > 0 and stream.time_base:
         try:
             container.seek(int((origin(container) + early) / stream.time_base), stream=stream)
         except PermissionError:
             # FFmpeg's word for a failed seek. Some cameras' AVI files can be sought only by their pictures.
-            container.seek(int((origin(container) + max(early - 2, 0)) * av.time_base))
+            # In an MPEG stream it fails only at damage, which must be read through.
+            if format_of(container) in MPEG_FORMATS:
+                container.seek(0, unsupported_byte_offset=True)
+            else:
+                container.seek(int((origin(container) + max(early - 2, 0)) * av.time_base))

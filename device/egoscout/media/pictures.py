@@ -16,6 +16,8 @@ from egoscout.errors import UnreadableFileError, first_line
 
 THUMBNAIL_SIDE = 320
 SHEET_TILES, SHEET_COLUMNS = 8, 4
+# Phones write JPEG and HEIF of up to 200 megapixels. In the other formats, a tiny file can unpack to gigabytes.
+_MOST_PIXELS = {"JPEG": 16384**2, "HEIF": 16384**2, "PNG": 8192**2, "WEBP": 8192**2}
 _PQ, _HLG = 16, 18  # Transfer functions, as ITU-T H.273 numbers them.
 _BT2020_TO_BT709 = np.array(
     [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], np.float32
@@ -88,19 +90,30 @@ def from_thumbnail(encoded: bytes) -> Picture:
 @contextmanager
 def open_photo(path: Path | bytes) -> Iterator[Image.Image]:
     register_heif_opener()
+    # Pillow's own limit is the same for every format, and refuses a phone's largest photos.
+    Image.MAX_IMAGE_PIXELS = max(_MOST_PIXELS.values())
     source = io.BytesIO(path) if isinstance(path, bytes) else path
     try:
-        with Image.open(source, formats=["JPEG", "PNG", "WEBP", "HEIF"]) as photo:
+        with Image.open(source, formats=list(_MOST_PIXELS)) as photo:
+            # A JPEG with a second picture in it, such as a depth map, has the format MPO.
+            _check_size(photo, _MOST_PIXELS.get(photo.format or "", _MOST_PIXELS["JPEG"]))
             yield photo
     except (OSError, EOFError, RuntimeError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         reason = first_line(error).replace(repr(str(source)), "").replace(repr(source), "").strip()
         raise UnreadableFileError(f"it is not a readable photo ({reason}). Save it as JPEG") from error
 
 
+def _check_size(photo: Image.Image, most_pixels: float) -> None:
+    if photo.width * photo.height > most_pixels:
+        raise UnreadableFileError(f"it is over {most_pixels // 10**6} megapixels. Scale it down")
+
+
 def read_photo(path: Path | bytes, longest_side: int, most_pixels: float = math.inf) -> Picture:
     with open_photo(path) as photo:
-        if photo.width * photo.height > most_pixels:
-            raise UnreadableFileError(f"it is over {most_pixels // 10**6} megapixels. Scale it down")
+        # A JPEG can be decoded at down to an eighth of its size, and only those pixels count.
+        scale = min(1, 2 * longest_side / max(photo.size))
+        photo.draft(None, (math.ceil(photo.width * scale), math.ceil(photo.height * scale)))
+        _check_size(photo, most_pixels)
         # Pillow would clip 16-bit grey to white.
         shown = Image.fromarray((np.asarray(photo) >> 8).astype(np.uint8)) if photo.mode == "I;16" else photo
         shown.thumbnail((longest_side, longest_side))

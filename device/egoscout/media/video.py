@@ -13,6 +13,7 @@ from typing import Any
 import av
 import numpy as np
 from av.codec.hwaccel import HWAccel, hwdevices_available
+from av.sidedata.sidedata import SideDataContainer
 from av.video.stream import VideoStream
 
 from egoscout.arrays import Picture
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 
 # How far into its interval a sample waits for a keyframe, which costs one decode instead of many.
 KEYFRAME_PATIENCE = 0.6
+_HOLE_BYTES, _HOLE_SECONDS = 512, 1
 _PROGRESSIVE = 1  # In FFmpeg's numbering of field orders.
 _FULL_RANGE = 2  # In its numbering of colour ranges.
 # PyAV's wheels have VideoToolbox on macOS and NVDEC on x86-64 Linux. VAAPI needs a PyAV built on the system's FFmpeg.
@@ -54,7 +56,10 @@ class Frame:
 class _Tags:
     """How a frame's pixels are to be shown."""
 
-    rotation: int
+    matrix: tuple[float, ...]
+    """The a, b, c and d of the display matrix, which shows the pixel (x, y) at (ax + cy, bx + dy)."""
+    pixel_width: float
+    """As a share of a pixel's height."""
     transfer: int
     colorspace: int
     color_range: int
@@ -63,7 +68,19 @@ class _Tags:
     def of(cls, frame: av.VideoFrame, stream: VideoStream) -> "_Tags":
         # Before PyAV 17, only the decoder tells the transfer function.
         transfer = getattr(frame, "color_trc", stream.codec_context.color_trc)
-        return cls(frame.rotation, transfer, frame.colorspace, frame.color_range)
+        pixel_width = float(stream.sample_aspect_ratio or 1)
+        return cls(_display_matrix(frame), pixel_width, transfer, frame.colorspace, frame.color_range)
+
+
+def _display_matrix(frame: av.VideoFrame) -> tuple[float, ...]:
+    # Older PyAV refuses all of a frame's side data if one kind is new to it. The rotation alone is then known.
+    with suppress(ValueError):
+        # `frame.side_data` would tie the frame into a cycle, and keep its pixels until garbage is collected.
+        side_data: Any = SideDataContainer
+        if matrix := side_data(frame).get("DISPLAYMATRIX"):
+            return tuple(np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]].tolist())
+    angle = math.radians(frame.rotation)
+    return math.cos(angle), -math.sin(angle), math.sin(angle), math.cos(angle)
 
 
 @dataclass
@@ -72,6 +89,7 @@ class _Flaws:
 
     errors: list[str] = field(default_factory=list)
     lost_frames: int = 0
+    damaged_at: list[float] = field(default_factory=list)
 
 
 @cache
@@ -112,10 +130,20 @@ def _why(error: BaseException) -> str:
 
 
 def sample_frames(
-    path: Path, start: float, end: float, every: float, *, longest_side: int, hardware: bool = False
+    path: Path,
+    start: float,
+    end: float,
+    every: float,
+    *,
+    longest_side: int,
+    hardware: bool = False,
+    on_damage: media.OnDamage = lambda _: None,
 ) -> Iterator[Frame]:
     """One frame from each interval of `every` seconds in [start, end): a keyframe if one comes early enough."""
-    return _decode(path, start, end, partial(_one_per_interval, start, end, every), longest_side, hardware)
+    flaws = _Flaws()
+    yield from _decode(path, start, end, partial(_one_per_interval, start, end, every), longest_side, hardware, flaws)
+    for offset in flaws.damaged_at:
+        on_damage(offset)
 
 
 def _one_per_interval(start: float, end: float, every: float) -> _Wanted:
@@ -153,14 +181,15 @@ def frames_at(path: Path, offsets: Iterable[float], *, longest_side: int, hardwa
             chosen.add(max((stamp for stamp in stamps if stamp <= offset + 1e-3), default=min(stamps)))
     if not chosen:
         return []
-    frames = _decode(path, min(chosen), max(chosen) + 1e-3, lambda: lambda at, _: at in chosen, longest_side, hardware)
+    start, end = min(chosen), max(chosen) + 1e-3
+    frames = _decode(path, start, end, lambda: lambda at, _: at in chosen, longest_side, hardware, _Flaws())
     return sorted(frames, key=lambda frame: frame.offset)
 
 
 def _packets(container: Any, stream: VideoStream, origin: float, end: float) -> Iterator[tuple[float, Any]]:
     """Packets from the first keyframe on, with their times on screen, until none can be shown before `end`."""
     started = False
-    for packet in _whole_frames(container.demux(stream), stream):
+    for packet in _whole_frames(media.packets(container, stream), stream):
         if packet.pts is None:
             packet.pts = packet.dts
         started = started or packet.is_keyframe
@@ -193,13 +222,22 @@ def _whole_frames(packets: Iterable[Any], stream: VideoStream) -> Iterator[Any]:
 
 
 def _decode(
-    path: Path, start: float, end: float, choosing: Callable[[], _Wanted], longest_side: int, hardware: bool
+    path: Path,
+    start: float,
+    end: float,
+    choosing: Callable[[], _Wanted],
+    longest_side: int,
+    hardware: bool,
+    here: _Flaws,
 ) -> Iterator[Frame]:
-    """Hardware gives all of the frames or none, so that the CPU can start again without losing or repeating one."""
+    """Hardware gives all of the frames or none, so that the CPU can start again without losing or repeating one.
+
+    `here` gets the flaws that are the file's own.
+    """
     if not (kind := hardware_decoder(path) if hardware else None):
-        yield from _read(path, start, end, choosing(), longest_side, _Flaws())
+        yield from _read(path, start, end, choosing(), longest_side, here)
         return
-    there, here = _Flaws(), _Flaws()
+    there = _Flaws()
     try:
         frames = list(_read(path, start, end, choosing(), longest_side, there, kind))
     except _HARDWARE_ERRORS as error:
@@ -212,6 +250,8 @@ def _decode(
                 reason = next(iter(there.errors), "it lost frames")
                 log.warning("%s failed on %s (%s). The CPU decodes each file that it fails on.", kind, path, reason)
             _failed_on.setdefault(kind, set()).add(path)
+    else:
+        here.damaged_at = there.damaged_at
     yield from frames
 
 
@@ -231,11 +271,37 @@ def _read(
         def shown(at: float, frame: av.VideoFrame) -> Frame:
             return Frame(max(at, 0.0), _picture(frame, files_tags or _Tags.of(frame, stream), longest_side))
 
+        last, keyframe, is_alone = None, None, len(container.streams) == 1
         for offset, packet in _packets(container, stream, media.origin(container), end):
+            errors, skipped = len(flaws.errors), is_alone and last is not None and _is_hole_between(last, packet)
             keep = start - 1e-6 <= offset < end and not packet.is_discard and wanted(offset, packet.is_keyframe)
             yield from starmap(shown, decoder.offer(packet, offset if keep else None))
+            if skipped or len(flaws.errors) > errors:
+                flaws.damaged_at.append(max(offset, start))
+            last, keyframe = packet, packet if packet.is_keyframe else keyframe
+        errors = len(flaws.errors)
         yield from starmap(shown, decoder.finish())
         flaws.lost_frames = decoder.awaited
+        if len(flaws.errors) > errors or (keyframe is not None and _is_miscounted(container, stream, keyframe)):
+            flaws.damaged_at.append(end)
+
+
+def _is_miscounted(container: Any, stream: VideoStream, keyframe: Any) -> bool:
+    """An AVI file's frames are timed by counting, so lost ones leave no gap. Its index then disagrees on a place."""
+    if media.format_of(container) != "avi" or keyframe.dts is None or keyframe.pos is None:
+        return False
+    with suppress(av.FFmpegError):
+        container.seek(keyframe.dts + 1, stream=stream)
+        found = next(media.packets(container, stream), None)
+        return bool(found and found.pos and found.pos < keyframe.pos)
+    return False
+
+
+def _is_hole_between(packet: Any, following: Any) -> bool:
+    """Whether FFmpeg passed over both bytes and time, as it does at damage. A still picture takes only time."""
+    if None in (packet.pos, following.pos) or following.pos - packet.pos - packet.size < _HOLE_BYTES:
+        return False
+    return bool((following.pts - packet.pts - (packet.duration or 0)) * packet.time_base > _HOLE_SECONDS)
 
 
 @lru_cache(256)
@@ -294,7 +360,7 @@ class _LazyDecoder:
     def _feed(self, packet: Any) -> Iterator[tuple[float, av.VideoFrame]]:
         try:
             frames = self._codec.decode(packet)
-        except av.InvalidDataError as error:
+        except av.FFmpegError as error:
             self._flaws.errors.append(_why(error))
             return  # A damaged packet costs its own frames, not the recording.
         for frame in frames:
@@ -305,13 +371,17 @@ class _LazyDecoder:
 
 
 def _picture(frame: av.VideoFrame, tags: _Tags, longest_side: int) -> Picture:
-    scale = min(1.0, longest_side / max(frame.width, frame.height))
-    width, height = max(1, round(frame.width * scale)), max(1, round(frame.height * scale))
+    shown_width = frame.width * tags.pixel_width
+    scale = min(1.0, longest_side / max(shown_width, frame.height))
+    width, height = max(1, round(shown_width * scale)), max(1, round(frame.height * scale))
     frame.colorspace, frame.color_range = tags.colorspace, tags.color_range
     # Before PyAV 17, full range is read only from the name of a pixel format, and hardware's formats do not say it.
     full_range = _FULL_RANGE if tags.color_range == _FULL_RANGE else None
     pixels = frame.to_ndarray(
         width=width, height=height, format="rgb24", interpolation="AREA", src_color_range=full_range
     )
-    upright = np.rot90(pixels, round(tags.rotation / 90))
+    a, b, c, d = tags.matrix
+    if abs(b) + abs(c) > abs(a) + abs(d):
+        pixels, a, d = pixels.swapaxes(0, 1), c, b
+    upright = pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
     return tone_map(np.ascontiguousarray(upright, dtype=np.uint8), tags.transfer)
