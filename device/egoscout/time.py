@@ -98,7 +98,7 @@ def clock_changes(span: Span, utc_offset: int, zone: tzinfo) -> ClockChanges:
 
 
 def is_uncertain(time_source: str) -> bool:
-    return time_source in ("lone_chapter", "day_number", "date_only", "file_time")
+    return time_source in ("doubtful", "lone_chapter", "day_number", "date_only", "file_time")
 
 
 def find_zone(name: str) -> tzinfo:

@@ -7,6 +7,8 @@ from fnmatch import translate
 from functools import cache
 from pathlib import Path
 
+from egoscout.media.takeout import sidecars_among
+
 # What sync tools and systems leave about.
 LEFTOVERS = (
     ".*", "@eadir", "$recycle.bin", "system volume information", "thumbs.db", "desktop.ini", "~syncthing~*",
@@ -26,9 +28,13 @@ def is_ignored(name: str, patterns: tuple[str, ...] = LEFTOVERS + _TWINS) -> boo
 
 
 def files_under(
-    folder: Path, library: Path, on_error: Callable[[OSError], None], ignored: tuple[str, ...] = LEFTOVERS + _TWINS
+    folder: Path, library: Path, on_error: Callable[[OSError], None], ignored: tuple[str, ...] | None = None
 ) -> Iterator[Path]:
-    """Follows linked folders, each once, and stays out of the library."""
+    """Follows linked folders, each once, and stays out of the library.
+
+    Unless other names are `ignored`, it leaves out leftovers and what only accompanies a recording: twins and sidecars.
+    """
+    patterns = LEFTOVERS + _TWINS if ignored is None else ignored
     seen = {library.resolve()}
     for parent, folders, names in os.walk(folder, onerror=on_error, followlinks=True):
         real = Path(parent).resolve()
@@ -36,5 +42,6 @@ def files_under(
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if not is_ignored(name, ignored))
-        yield from (Path(parent, name) for name in sorted(names) if not is_ignored(name, ignored))
+        folders[:] = sorted(name for name in folders if not is_ignored(name, patterns))
+        wanted = set(names) - (sidecars_among(Path(parent), names) if ignored is None else set())
+        yield from (Path(parent, name) for name in sorted(wanted) if not is_ignored(name, patterns))

@@ -3,8 +3,8 @@
 import re
 import struct
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
-from itertools import islice
 from pathlib import Path
 
 import av
@@ -22,19 +22,32 @@ _GPS9_EPOCH = datetime(2000, 1, 1, tzinfo=timezone.utc)
 _NAME = re.compile(r"(?i)(?:(?P<series>G[XHS]|GP)(?P<chapter>\d\d)|GOPR)(?P<recording>\d{4})")
 
 
+@dataclass(frozen=True)
+class Fix:
+    """The true time at an offset in the file."""
+
+    offset: float
+    moment: datetime
+
+    def start(self, speed: float) -> datetime:
+        """When the file began, if each of its seconds covers `speed` real ones."""
+        return self.moment - timedelta(seconds=self.offset * speed)
+
+
 def is_gopro_name(path: Path) -> bool:
     return bool(_NAME.fullmatch(path.stem))
 
 
-def gps_start(container: InputContainer) -> datetime | None:
-    """When the file began, by the first GPS reading that has a fix."""
+def gps_fixes(container: InputContainer) -> Iterator[Fix]:
+    """The GPS readings that have a fix. There are none if the first is long in coming."""
     track = next((s for s in container.streams.data if "GoPro MET" in s.metadata.get("handler_name", "")), None)
-    if track is None:
-        return None
-    for packet in islice(container.demux(track), _PACKETS_READ):
+    has_fix = False
+    for number, packet in enumerate(container.demux(track) if track else ()):
         if packet.pts is not None and packet.time_base and (moment := gps_time(bytes(packet))):
-            return moment - timedelta(seconds=float(packet.pts * packet.time_base))
-    return None
+            has_fix = True
+            yield Fix(float(packet.pts * packet.time_base), moment)
+        elif not has_fix and number >= _PACKETS_READ:
+            return
 
 
 def gps_time(payload: bytes) -> datetime | None:
