@@ -11,7 +11,7 @@ from egoscout.media.text_file import numbered_lines
 from egoscout.media.timeline import MAX_TEXT_CHARACTERS
 from egoscout.text import one_line
 
-MAX_MEGABYTES = 250
+MAX_MEGABYTES = 100
 
 _CLOCK = r"(-?)(?:(\d{1,3}): ?)?(\d{1,2}): ?(\d{1,2})(?:[.,:] ?(\d{1,9}))?"
 _TIMING = re.compile(rf"{_CLOCK}\s*[-\u2013\u2014]+ ?>\s*{_CLOCK}")
@@ -20,6 +20,7 @@ _WORD_TIME = r"<\d[\d:]{3,10}[.,]\d{1,3}>"
 # Anything else in angle brackets, such as <inaudible> or an address, is text.
 _MARKUP = re.compile(
     rf"(?i)</?(?:[bciusp]|em|strong|font|span|lang|ruby|rt)(?:[. ][^<>]*)?>|{_WORD_TIME}|\{{\\[^{{}}]*\}}|\{{/?[biu]\}}"
+    r"|\x1b\[[\d;]{0,20}m"  # A terminal's colours.
 )
 _VOICE = re.compile(r"</?v(?:\.[^\s<>]*)?(\s[^<>]*)?>")
 

@@ -67,10 +67,10 @@ def _language_words() -> tuple[set[str], set[str]]:
 
     english = Locale("en")
     # Nearly any three letters are some language's code, such as "new" and "old", so only those in wide use count.
-    codes = {code for code in english.languages if len(code) == 2 or localedata.exists(code)}
+    codes = {code for code in map(str, english.languages) if len(code) == 2 or localedata.exists(code)}
     names = {english.languages[code] for code in codes}
     names |= {Locale(code).languages[code] for code in _SELF_NAMED.split()}
     codes |= {alias for alias, code in get_global("language_aliases").items() if code in codes}
     qualifiers = {*english.territories, *english.territories.values(), *english.scripts, *english.scripts.values()}
     qualifiers |= {word for name in names for word in name.split()}
-    return {word.lower() for word in codes | names}, {word.lower() for word in qualifiers}
+    return {word.lower() for word in codes | names}, {str(word).lower() for word in qualifiers}

@@ -46,7 +46,7 @@ def _timecode(path: Path) -> float:
         rate = float(video.average_rate or 30) if video else 30.0
         for tags in (container.metadata, *(stream.metadata for stream in container.streams)):
             stated = next((value for key, value in tags.items() if key.lower() == "timecode"), "")
-            if found := re.fullmatch(r"(\d\d):(\d\d):(\d\d)[:;.](\d{2,3})", stated.strip()):
+            if found := re.fullmatch(r"(\d\d):(\d\d):(\d\d)[:;.](\d{1,3})", stated.strip()):
                 hours, minutes, seconds, frames = map(int, found.groups())
                 return hours * 3600 + minutes * 60 + seconds + frames / rate
     return 0.0
