@@ -4,7 +4,6 @@ import os
 import struct
 from datetime import datetime, timezone
 from fractions import Fraction
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import av
@@ -198,7 +197,8 @@ def test_variable_frame_rate_with_the_video_track_second(tmp_path):
 def test_two_cameras_at_once_are_both_searchable_and_counted_once(memory, tmp_path):
     for name, thing in (("VID_20240304_080000", "apple"), ("DJI_20240304080000_0001_D", "frog")):
         memory.index(write_video(tmp_path / f"{name}.mp4", [(thing, 36)]))
-    assert [Path(memory.search(thing)[0].path).name[:3] for thing in ("apple", "frog")] == ["VID", "DJI"]
+    assert "VID_" in memory.ask("Where was the apple?").text
+    assert "DJI_" in memory.ask("Where was the frog?").text
     assert memory.status().hours_by_day == {"2024-03-04": pytest.approx(0.01)}
 
 

@@ -169,11 +169,11 @@ def test_sources_that_can_be_reconciled_leave_no_doubt(dated, name, tags, start)
     assert (found.moment.isoformat(), is_uncertain(found.source), found.doubt) == (f"2024-{start}", False, "")
 
 
-def test_a_doubt_is_listed_by_status(scout, tmp_path):
+def test_a_doubt_is_listed_by_status(memory, tmp_path):
     tags = {"creation_time": "2023-02-01T10:00:00Z"}
-    scout("index", "--quick", write_video(tmp_path / "cam_20240604_143000.mp4", [("wall", 1)], metadata=tags))
-    assert "(uncertain)" in scout("recordings")[1]
-    assert "its creation tag says 2023-02-01 10:00 UTC" in " ".join(scout("status")[1].split())
+    memory.index(path := write_video(tmp_path / "cam_20240604_143000.mp4", [("wall", 1)], metadata=tags), quick=True)
+    assert memory.recordings()[0].uncertain
+    assert "its creation tag says 2023-02-01 10:00 UTC" in memory.status().remarks[str(path)][0]
 
 
 LONG = "A walk with the children along the river in the early evening"
@@ -286,7 +286,7 @@ def test_a_time_lapse_with_sound_or_subtitles_is_remarked_on(tmp_path):
 
 @pytest.mark.parametrize(
     ("seconds", "speed", "varies"),
-    [([0, 10, 20, 30, 40], 10, False), ([0, 1, 20, 21, 22], 1, False), ([0, 5, 10, 110, 200], 50, True)],
+    [([-2, 10, 20, 30, 40], 10, False), ([0, 1, 20, 21, 22], 1, False), ([0, 5, 10, 110, 155], 50, True)],
 )
 def test_a_gopro_timewarp_is_timed_by_its_gps(tmp_path, monkeypatch, seconds, speed, varies):
     fixes = [Fix(offset, START + timedelta(seconds=each)) for offset, each in enumerate(seconds)]

@@ -92,14 +92,13 @@ def _probe_media(path: Path, zone: tzinfo) -> Probe:
 
     # Other tracks can outlast the picture, which a time-lapse's rate would magnify.
     real_length = length if pace.speed == 1 else (picture_length or length) * pace.speed
+    speed, remarks = pace.speed, pace.remarks
     if pace.speed != 1 and (has_sound or real_length > MAX_SECONDS):
         kind = "a time-lapse" if pace.speed > 1 else "slow motion"
         speed, remarks = 1.0, (f"it is {kind} that covers {real_length:.0f} s, but is timed as it plays",)
-    else:
-        length, speed, remarks = real_length, pace.speed, pace.remarks
     gps = fix.start(pace.speed) if fix else None
     began = start_time(path, tags, min(real_length, MAX_SECONDS), zone, gps, pace.speed)
-    found = _dated("video" if video else "audio", path, tags, length, zone, began)
+    found = _dated("video" if video else "audio", path, tags, length if speed == 1 else real_length, zone, began)
     return replace(found, has_sound=has_sound, speed=speed, remarks=(*found.remarks, *remarks, *remarks_on(path)))
 
 

@@ -48,9 +48,9 @@ def _by_gps(container: InputContainer) -> Pace:
     speeds = [_speed(one, other) for one, other in pairwise(first) if other.offset > one.offset]
     if len(speeds) < 2 or median(speeds) < _LEAST_TIME_LAPSE:
         return Pace()
-    # Cutting can leave several readings at one offset.
-    fixes = list({each.offset: each for each in chain(first, later)}.values())
-    if (speed := _speed(fixes[0], fixes[-1])) < _LEAST_TIME_LAPSE:
+    # The first reading can be seconds out.
+    fixes = [each for each in chain(first, later) if each.offset > first[0].offset]
+    if not fixes or fixes[-1].offset <= fixes[0].offset or (speed := _speed(fixes[0], fixes[-1])) < _LEAST_TIME_LAPSE:
         return Pace()
     error = max(abs((each.start(speed) - fixes[0].start(speed)).total_seconds()) for each in fixes)
     varies = f"it is a time-lapse whose rate varies, so times within it can be {error:.0f} s out"
