@@ -1,13 +1,18 @@
 """`scout mcp`, through the SDK's own client."""
 
 import base64
+import json
+import os
+import re
+from dataclasses import replace
 
 import anyio
 from answers import give_fixed_answers
 from mcp import Client, StdioServerParameters
-from scripted import thing_in, write_timeline
+from scripted import thing_in, write_timeline, write_video
 from served import SCRIPTED_SCOUT, environment
 
+from egoscout import Answer, Step
 from egoscout.mcp.tools import make_server
 from egoscout.media.pictures import from_thumbnail
 
@@ -97,5 +102,49 @@ def test_a_bad_call_is_an_error_that_says_how_to_mend_it(memory, day):
         assert "Write it like" in await refusal("day_summary", day="some day")
         assert "2,000 characters" in await refusal("ask", question="keys " * 500)
         assert "limit" in await refusal("search", text="keys", limit=1000)
+
+    anyio.run(use)
+
+
+def test_no_control_or_direction_character_reaches_the_client(memory, tmp_path, monkeypatch):
+    odd, progress = "a\x9b\u202e\x1bz", []
+    memory.index(write_timeline(tmp_path / f"{odd}.jsonl", [("2024-03-04 12:00", f"Lunch {odd} is ready.", odd)]))
+
+    def ask(searcher, question, choices, now, method, on_step):
+        on_step(Step(1, odd, "rag", {}, "", "search"))
+        return Answer(text=odd, found=True, choice=odd, evidence=[replace(lunch, text=odd)], steps=[], reply=odd)
+
+    async def note(done, total, message):
+        progress.append(message)
+
+    async def use():
+        async with Client(make_server(memory.reopened)) as client:
+            for name, arguments in (
+                ("search", {"text": "lunch"}),
+                ("ask", {"question": "Lunch?"}),
+                ("day_summary", {"day": "2024-03-04"}),
+                ("frame", {"at": odd}),
+                (odd, {}),
+            ):
+                result = await client.call_tool(name, arguments, progress_callback=note)
+                said = result.content[0].text + json.dumps(result.structured_content, ensure_ascii=False)
+                assert "a   z" in said and not re.search(r"[\x9b\u202e\x1b]|u001b", said), name
+
+    (lunch,) = memory.search("lunch")
+    monkeypatch.setattr("egoscout.memory.ask", ask)
+    anyio.run(use)
+    assert progress == ["a   z"]
+
+
+def test_a_read_only_library_is_served(memory, tmp_path, monkeypatch):
+    memory.index(write_video(tmp_path / "VID_20240304_080000.mp4", [("keys", 4)]), quick=True)
+    # The tests may run as root, who can write anywhere.
+    monkeypatch.setattr("egoscout.store.library.os.access", lambda path, mode: mode != os.W_OK)
+
+    async def use():
+        async with Client(make_server(memory.reopened)) as client:
+            assert (await client.call_tool("ask", {"question": "Where are my keys?"})).structured_content["found"]
+            assert (await client.call_tool("day_summary", {"day": "2024-03-04"})).structured_content["periods"]
+            assert thing_shown(await client.call_tool("frame", {"recording_id": 1, "offset": 2}))[1] == "keys"
 
     anyio.run(use)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import signal
 import ssl
@@ -17,6 +18,7 @@ from answers import SOURCE, STATE, give_fixed_answers
 from scripted import CapableLooker, Reader, ScriptedModels, thing_in, write_timeline, write_tone, write_video
 from served import KEY, SCRIPTED_SCOUT, client, environment, served
 
+import egoscout.memory
 from egoscout import Answer
 from egoscout.web import app, questions
 from egoscout.web.address import Address, listen
@@ -49,7 +51,7 @@ def until(condition):
 
 
 def test_every_route_needs_the_key(api):
-    for name in ("GET /", "POST /api/ask", *app.HANDLERS):
+    for name in ("GET /", "GET /api/openapi.json", "HEAD /api/status", "POST /api/ask", *app.HANDLERS):
         method, path = re.sub(r"{\w+}", "1", name).split()
         for key in ("", "wrong", "é", KEY[:-1]):
             assert api.request(method, path, params={"key": key}, headers={"Authorization": ""}).status_code == 401
@@ -132,6 +134,9 @@ def test_bad_input_gets_one_line_and_a_4xx(api, morning):
         (413, "32 kB", "POST", "/api/forget", iter([b" " * 20000] * 2)),
         (400, "Swap", "POST", "/api/forget", '{"since": "today", "before": "yesterday", "erase": true}'),
         (400, "'since'", "POST", "/api/forget", '{"erase": true}'),
+        (400, "'recording_ids'", "POST", "/api/forget", '{"recording_ids": ["first"]}'),
+        (400, "'recordings'", "POST", "/api/forget", '{"since": "today", "recordings": [1], "erase": true}'),
+        (400, "No forgotten range", "POST", "/api/lift", '{"since": "today"}'),
         (400, "No recording", "POST", "/api/recordings/99/time", '{"to": "2024-03-04 09:00"}'),
     ):
         response = api.request(method, path, content=body)
@@ -147,6 +152,7 @@ def test_a_preview_erases_nothing(api, memory, morning):
 
 def test_an_answer_is_sent_with_its_outcome_and_in_two_parts(api, memory, day, monkeypatch):
     give_fixed_answers(memory, day, monkeypatch)
+    monkeypatch.setattr("egoscout.conversation.ask", egoscout.memory.ask)
     for question, outcome, headline, detail in (
         ("When is the dentist?", "answered", "Friday (moved from Thursday)", SOURCE),
         ("Is the hob on?", "answered", "Yes", f"{STATE} {SOURCE}"),
@@ -292,6 +298,15 @@ def test_bad_options_get_one_line(scout, tmp_path, monkeypatch):
         ):
             status, out, err = scout("ui", "--no-browser", *options)
             assert (status, out, said in err, len(err.splitlines())) == (1, "", True, 1)
+
+
+def test_a_read_only_library_is_served_without_watching(scout, memory, tmp_path, monkeypatch):
+    monkeypatch.setattr("egoscout.cli.serving.stop_on_signal", lambda: lambda: True)
+    monkeypatch.setattr("egoscout.cli.serving._leave_busy_threads", lambda: None)
+    monkeypatch.setattr("egoscout.store.library.os.access", lambda path, mode: mode != os.W_OK)
+    (watched := tmp_path / "glasses").mkdir()
+    status, out, err = scout("ui", "--no-browser", "--port", 0, "--library", memory.library.folder, watched)
+    assert (status, "?key=" in out, "without watching" in err) == (0, True, True)
 
 
 def test_a_key_file_is_made_once_and_kept_private(scout, tmp_path, monkeypatch):

@@ -62,12 +62,15 @@ def listen(host: str, port: int | None) -> socket.socket:
         ) from error
     family = socket.AF_INET6 if bound.version == 6 else socket.AF_INET
     try:
-        return socket.create_server((str(bound), USUAL_PORT if port is None else port), family=family)
+        listener = socket.create_server((str(bound), USUAL_PORT if port is None else port), family=family)
     except OSError as error:
         if port is None and error.errno == errno.EADDRINUSE:
             return listen(host, 0)
         reason = str(error.strerror).partition(" (")[0]
         raise InputError(f"Cannot listen on {bound}: {reason}. Choose another --port or --host.") from error
+    # Its connections inherit this. Without it, each short reply waits 40 ms between its headers and its body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def page_key(file: Path | None) -> str:

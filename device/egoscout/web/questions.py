@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime, tzinfo
+from typing import Any
 
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
@@ -47,8 +48,9 @@ def shown_step(step: Step, zone: tzinfo) -> ShownStep:
 def shown_exchange(exchange: Exchange, zone: tzinfo) -> ShownExchange:
     steps = [shown_step(step, zone) for step in exchange.answer.steps]
     headline, detail = headline_and_detail(exchange.answer)
-    asking = {name: value for name, value in vars(exchange).items() if name not in ("answer", "traces")}
-    return ShownExchange(**(asking | vars(exchange.answer) | {"steps": steps}), headline=headline, detail=detail)
+    fields: dict[str, Any] = vars(exchange) | vars(exchange.answer) | {"steps": steps}
+    del fields["answer"], fields["traces"]
+    return ShownExchange(**fields, headline=headline, detail=detail)
 
 
 class Questions:
