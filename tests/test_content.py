@@ -102,6 +102,16 @@ def test_sound_files_that_were_joined_are_read_through(tmp_path, name, codec):
     assert loud_seconds(read_sound(path, 8.4, 9.4)) == [0] and not loud_seconds(read_sound(path, 6, 8))
 
 
+def test_a_tag_in_the_middle_of_raw_aac_does_not_shift_later_sound(tmp_path):
+    parts = [
+        write(tmp_path / "a.aac", sound, codec="aac", options=FAST).read_bytes()
+        for sound in (noise(2, 0, 1), noise(6, 0, 1, 2, 4))
+    ]
+    (path := tmp_path / "a.aac").write_bytes((b"ID3\x04\0\0\0\0\x1f\0" + bytes(31 * 128)).join(parts))
+    assert length_of(path) == pytest.approx(8.2, abs=0.1) and not remarks_on(path)
+    assert np.abs(read_sound(path, 5.2, 8.2)).reshape(3, -1).mean(axis=1) == pytest.approx([0, 0.13, 0], abs=0.03)
+
+
 @pytest.mark.parametrize("stated", [0, 2 * RATE])
 def test_a_wav_whose_header_was_never_finished_is_heard_to_its_end(tmp_path, memory, stated):
     path = patch(write_channels(tmp_path / "a.wav", noise(6, 0, 4)), b"data", 4, struct.pack("<I", stated))

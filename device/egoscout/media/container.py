@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,24 @@ def must_be_counted(container: InputContainer, path: Path) -> bool:
 
     Chained Ogg starts its clock again. Raw AAC has none, and any tag or damage in it puts FFmpeg's seeking out.
     """
-    return format_of(container) == "aac" or (format_of(container) == "ogg" and is_chained_ogg(path))
+    kind = format_of(container)
+    return (kind == "aac" and skipped_bytes(path) > 0) or (kind == "ogg" and is_chained_ogg(path))
+
+
+def skipped_bytes(path: Path) -> int:
+    """How much of a raw AAC file FFmpeg passes over, which it does with no error and no gap in time."""
+    status = path.stat()
+    return _skipped_bytes(path, status.st_size, status.st_mtime_ns)
+
+
+@lru_cache(256)
+def _skipped_bytes(path: Path, size: int, modified: int) -> int:
+    """`modified` keeps a replaced file from getting its old count."""
+    with open_media(path) as container:
+        found = packets(container)
+        if (first := next(found, None)) is None:
+            return 0
+        return int(size - (first.pos or 0) - first.size - sum(each.size for each in found))
 
 
 def seconds_in(packet: Any) -> float:

@@ -35,7 +35,7 @@ def has_sound_past_its_header(path: Path) -> bool:
 def _chunk_at(file: BinaryIO, at: int, order: str) -> tuple[bytes, int] | None:
     file.seek(at)
     head = file.read(8)
-    return (head[:4], *struct.unpack(f"{order}I", head[4:])) if re.fullmatch(rb"(?s)[ -~]{4}.{4}", head) else None
+    return struct.unpack(f"{order}4sI", head) if re.fullmatch(rb"(?s)[ -~]{4}.{4}", head) else None
 
 
 def _is_tag_at(file: BinaryIO, at: int, order: str, size: int) -> bool:

@@ -120,7 +120,7 @@ def _on_length(container: InputContainer, path: Path) -> Iterable[str]:
             yield f"it is cut short, and holds {found:.0f} s of its {stated:.0f} s. Copy it again"
     elif kind == "aiff" and has_sound_past_its_header(path):
         yield "its header was never finished, so the end of its sound is not indexed. Open it as raw sound and save it"
-    elif kind == "aac" and _has_unread_bytes(container, path.stat().st_size):
+    elif kind == "aac" and media.skipped_bytes(path) > max(_TAG_BYTES, _TAG_SHARE * path.stat().st_size):
         yield damage_remark("sound")
     elif kind in media.MPEG_FORMATS and _clock_restarts(container, path.stat().st_size):
         yield (
@@ -129,19 +129,12 @@ def _on_length(container: InputContainer, path: Path) -> Iterable[str]:
         )
 
 
-def _has_unread_bytes(container: InputContainer, size: int) -> bool:
-    """FFmpeg passes over damage in raw AAC with no error, and no gap in time."""
-    packets = media.packets(container)
-    if (first := next(packets, None)) is None:
-        return False
-    unread: int = size - (first.pos or 0) - first.size - sum(each.size for each in packets)
-    return unread > max(_TAG_BYTES, _TAG_SHARE * size)
-
-
 def _clock_restarts(container: InputContainer, size: int) -> bool:
     """Looks at a few places in an MPEG stream, where any byte can be sought."""
-    stream, times = media.video_stream(container) or media.audio_stream(container), list[float]()
-    for check in range(_CLOCK_CHECKS if stream else 0):
+    if not (stream := media.video_stream(container) or media.audio_stream(container)):
+        return False
+    times: list[float] = []
+    for check in range(_CLOCK_CHECKS):
         container.seek(size * check // _CLOCK_CHECKS, unsupported_byte_offset=True)
         stamped = (each for each in media.packets(container, stream) if each.dts is not None)
         times += (float(each.dts * each.time_base) for each in islice(stamped, 1))
