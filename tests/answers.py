@@ -15,7 +15,8 @@ def give_fixed_answers(memory, day, monkeypatch):
     """Indexes the day, and has each of these questions get its answer, however it is asked."""
     memory.index(day, quick=True)
     answers = _answers(memory)
-    monkeypatch.setattr("egoscout.memory.ask", lambda searcher, question, *_: answers[question])
+    for module in ("memory", "conversation"):
+        monkeypatch.setattr(f"egoscout.{module}.ask", lambda searcher, question, *_: answers[question])
 
 
 def _answers(memory):

@@ -212,3 +212,17 @@ def test_a_library_in_the_first_format_opens_whole(memory, day, tmp_path):
         assert opened.search("plumber")[0].start.hour == 19
     with closing(sqlite3.connect(old / "library.db")) as db:
         assert db.execute("PRAGMA integrity_check").fetchone() == ("ok",)
+
+
+def test_a_sidecar_that_comes_later_dates_its_video(memory, tmp_path):
+    memory.index(path := write_video(tmp_path / "walk.mp4", [("wall", 2)]), quick=True)
+    (tmp_path / "walk.mp4.json").write_text('{"title": "walk.mp4", "photoTakenTime": {"timestamp": "1709539200"}}')
+    memory.index(path, quick=True)
+    assert starts(memory) == ["04 08:00"]
+
+
+def test_a_doubt_about_a_time_goes_once_it_is_corrected(memory, tmp_path):
+    memory.index(path := write_video(tmp_path / "VID_20990304_080000.mp4", [("wall", 2)]), quick=True)
+    assert list(memory.status().remarks) == [str(path)]
+    memory.retime(path, to="2024-03-04 08:00")
+    assert memory.status().remarks == {}

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
 
-import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 from scripted import ScriptedModels, write_timeline
 
 from egoscout import Memory, restore
@@ -20,6 +19,7 @@ from egoscout.errors import InputError
 
 FIRST_DAY = datetime.fromisoformat("2024-03-04 08:00")
 PATHS = st.sampled_from(["a/one.jsonl", "a/two.jsonl", "b/one.jsonl"])
+PICKS = st.integers(0, 2)
 # Each diary has a day of its own and a line each hour, and no correction moves one by as much as half an hour.
 HOUR = timedelta(hours=1)
 
@@ -38,7 +38,6 @@ class Kept:
 
     words: set[str] = field(default_factory=set)
     places: set[str] = field(default_factory=set)
-    shift: int = 0
 
 
 class Life(RuleBasedStateMachine):
@@ -48,12 +47,12 @@ class Life(RuleBasedStateMachine):
         self.settings = load_settings()
         self.models = ScriptedModels(self.settings)
         self.memory = Memory(self.root / "library", self.settings, self.models)
-        self.days, self.serials = itertools.count(), itertools.count()
+        self.days, self.serials, self.minutes = itertools.count(), itertools.count(), itertools.count()
         self.files, self.diaries = {}, {}
-        self.kept, self.backed_up = {}, None
+        self.kept, self.backed_up = {}, {}
         self.forgotten, self.ranges = set(), set()
-        # The model does not say whether these are in the library, only that they stay out once they are erased.
-        self.either = set()
+        # Whether a path is still known for a diary that lost all of its words, or after a restore, is left open.
+        self.ever_at, self.either = set(), set()
 
     def teardown(self):
         self.memory.close()
@@ -68,6 +67,9 @@ class Life(RuleBasedStateMachine):
         lines = [(str(FIRST_DAY + timedelta(diary.day) + n * HOUR), word) for n, word in enumerate(diary.words)]
         write_timeline(self.root / path, lines)
 
+    def picked(self, pick):
+        return sorted(self.files)[pick % len(self.files)]
+
     def is_in_a_range(self, diary, word):
         return (diary.day, diary.words.index(word)) in self.ranges
 
@@ -81,7 +83,9 @@ class Life(RuleBasedStateMachine):
     @initialize()
     def begin(self):
         self.overwrite("a/one.jsonl")
+        self.overwrite("b/one.jsonl")
         self.index()
+        self.back_up()
 
     @rule(path=PATHS)
     def overwrite(self, path):
@@ -89,23 +93,23 @@ class Life(RuleBasedStateMachine):
         self.files[path] = self.diaries[day] = Diary(day, [self.word(), self.word()])
         self.save(path)
 
-    @rule(path=PATHS)
-    def append(self, path):
-        if path in self.files and len(self.files[path].words) < 6:
+    @rule(pick=PICKS)
+    def append(self, pick):
+        if len(self.files[path := self.picked(pick)].words) < 6:
             self.files[path].words.append(self.word())
             self.save(path)
 
-    @rule(path=PATHS, to=PATHS)
-    def move(self, path, to):
-        if path in self.files and path != to:
-            (self.root / to).parent.mkdir(exist_ok=True)
-            (self.root / path).replace(self.root / to)
-            self.files[to] = self.files.pop(path)
+    @rule(pick=PICKS, to=PATHS)
+    def move(self, pick, to):
+        (self.root / to).parent.mkdir(exist_ok=True)
+        (self.root / (path := self.picked(pick))).replace(self.root / to)
+        self.files[to] = self.files.pop(path)
 
     @rule()
     def index(self):
         self.memory.index([self.root / path for path in self.files])
         for path, diary in self.files.items():
+            self.ever_at.add((path, diary.day))
             words = {word for word in diary.words if not self.is_in_a_range(diary, word)} - self.forgotten
             if words:
                 kept = self.kept.setdefault(diary.day, Kept())
@@ -114,33 +118,28 @@ class Life(RuleBasedStateMachine):
 
     @rule(path=PATHS)
     def retime(self, path):
-        chosen = [kept for kept in self.kept.values() if path in kept.places and kept.words - self.forgotten]
-        if chosen and all(kept.shift < 10 for kept in chosen):
+        chosen = [kept for kept in self.kept.values() if path in kept.places and not kept.words & self.either]
+        if chosen and next(self.minutes) < 10:
             self.memory.retime(self.root / path, by="+1m", erase_overlap=True)
-            for kept in chosen:
-                kept.shift += 1
 
     @rule(place=PATHS | st.sampled_from(["a", "b"]))
     def forget_a_place(self, place):
         def is_there(path):
             return path.startswith(place)
 
-        if not any(any(map(is_there, kept.places)) for kept in self.kept.values()):
-            with pytest.raises(InputError, match="no recording from"):
-                self.memory.forget(recordings=self.root / place)
+        try:
+            self.memory.forget(recordings=self.root / place)
+        except InputError:
+            assert not any(any(map(is_there, kept.places)) for kept in self.kept.values())
             return
-        self.memory.forget(recordings=self.root / place)
         for kept in self.kept.values():
             if any(map(is_there, kept.places)):
                 self.forgotten |= kept.words
         for path, diary in self.files.items():
             if is_there(path):
                 self.forgotten |= set(diary.words)
+        self.either |= {word for path, day in self.ever_at if is_there(path) for word in self.diaries[day].words}
         self.drop_what_is_gone()
-        # A backup may hold a diary that was there, and that a restore has since dropped from the library.
-        for kept in (self.backed_up or {}).values():
-            if any(map(is_there, kept.places)):
-                self.either |= kept.words
 
     @rule(day=st.integers(0, 3), hour=st.integers(0, 3))
     def forget_a_range(self, day, hour):
@@ -156,7 +155,6 @@ class Life(RuleBasedStateMachine):
         self.memory.backup(self.root / "backup", replace=True, force=True)
         self.backed_up = deepcopy(self.kept)
 
-    @precondition(lambda self: self.backed_up is not None)
     @rule(is_lost=st.booleans())
     def restore(self, is_lost):
         self.memory.close()

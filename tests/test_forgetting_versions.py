@@ -187,3 +187,13 @@ def test_a_folder_is_forgotten_through_a_link_and_a_link_to_itself_is_refused(me
         memory.forget(recordings=tmp_path / "loop")
     assert len(memory.forget(recordings=day)) == 2
     assert b"vid_2024" not in stored_bytes(memory)
+
+
+def test_subtitles_that_count_from_one_hour_lose_what_their_late_video_loses(memory, tmp_path):
+    cues = "1\n01:00:01,000 --> 01:00:02,000\nZanzibar\n\n2\n01:00:07,000 --> 01:00:08,000\nHello\n"
+    (tmp_path / "VID_20240304_080000.srt").write_text(cues)
+    memory.index(tmp_path / "VID_20240304_080000.srt")
+    write_video(tmp_path / "VID_20240304_080000.mp4", [("wall", 10)])
+    memory.index(tmp_path, quick=True)
+    memory.forget("2024-03-04 08:00", "08:00:04")
+    assert (text_of(memory), b"zanzibar" in stored_bytes(memory)) == (["Hello"], False)

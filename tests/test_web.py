@@ -18,7 +18,6 @@ from answers import SOURCE, STATE, give_fixed_answers
 from scripted import CapableLooker, Reader, ScriptedModels, thing_in, write_timeline, write_tone, write_video
 from served import KEY, SCRIPTED_SCOUT, client, environment, served
 
-import egoscout.memory
 from egoscout import Answer
 from egoscout.web import app, questions
 from egoscout.web.address import Address, listen
@@ -152,7 +151,6 @@ def test_a_preview_erases_nothing(api, memory, morning):
 
 def test_an_answer_is_sent_with_its_outcome_and_in_two_parts(api, memory, day, monkeypatch):
     give_fixed_answers(memory, day, monkeypatch)
-    monkeypatch.setattr("egoscout.conversation.ask", egoscout.memory.ask)
     for question, outcome, headline, detail in (
         ("When is the dentist?", "answered", "Friday (moved from Thursday)", SOURCE),
         ("Is the hob on?", "answered", "Yes", f"{STATE} {SOURCE}"),

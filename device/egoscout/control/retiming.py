@@ -9,6 +9,7 @@ from datetime import datetime, timedelta, timezone, tzinfo
 from pathlib import Path
 
 from egoscout.errors import InputError
+from egoscout.media.start_time import RETIME_ADVICE
 from egoscout.period import TimeLike
 from egoscout.store import erasing
 from egoscout.store.library import Library
@@ -69,6 +70,7 @@ def retime(
                 )
             for one in together:
                 recordings.set_clock(one.id, one.speed, one.clock_changes)
+                recordings.drop_remarks_ending(one.id, RETIME_ADVICE)
             erasing.place(library, each, moved.start, moved.utc_offset, "user", each.correction + seconds)
         library.note_change()
 

@@ -1,11 +1,12 @@
 """Adding a recording, less what is forgotten in it, in place of its earlier versions. Call these in a transaction."""
 
 from dataclasses import asdict, replace
-from pathlib import Path
 
 from egoscout.errors import HeldBackError, LeftOutError
+from egoscout.ingest.following import attach
 from egoscout.ingest.recognition import Recognised, forgotten_in, held_back_in, holder_of
-from egoscout.media.subtitles import subtitled_file, subtitled_stems
+from egoscout.media.start_time import RETIME_ADVICE
+from egoscout.media.subtitles import subtitled_stems
 from egoscout.store import erasing
 from egoscout.store.library import Library
 from egoscout.store.ranges import Hold
@@ -41,6 +42,8 @@ def admit(library: Library, found: Recognised, size: int, owner: Owner) -> Store
 
     recording = library.recordings.add(**{name: value for name, value in asdict(draft).items() if name != "id"})
     library.recordings.add_remarks(recording.id, found.facts.remarks)
+    if not is_uncertain(recording.time_source):
+        library.recordings.drop_remarks_ending(recording.id, RETIME_ADVICE)
     library.versions.link(recording.id, [version])
     for offsets in filter(recording.extent.overlaps, forgotten):
         erasing.pin(library, recording, offsets)
@@ -66,36 +69,8 @@ def replace_earlier(library: Library, found: Recognised, new: StoredRecording) -
             library.note_change()
         recordings.inherit_places(new.id, old.id)
         for subtitles in recordings.followers(old.id):
-            _attach(library, subtitles, new)
+            attach(library, subtitles, new)
         recordings.remove(old.id)
-
-
-def gather_subtitles(library: Library, recording: StoredRecording, path: Path) -> None:
-    """Subtitles that came before their video take its time, and lose what it has lost."""
-    recordings = library.recordings
-    if recording.kind not in ("video", "audio"):
-        return
-    same_start = recordings.within(Span(recording.camera_start, recording.camera_start))
-    for other in dict.fromkeys([*recordings.named_like(path), *same_start]):
-        # A camera that reuses the name has not taken over the old video's subtitles.
-        if other.kind == "subtitles" and not (other.follows and path in recordings.places(other.follows)):
-            beside = [each for each in recordings.paths(other.id) if each.parent == path.parent]
-            if any(recordings.is_as_noted(each) and subtitled_file(each) == path for each in beside):
-                _attach(library, other, recording)
-
-
-def _attach(library: Library, subtitles: StoredRecording, owner: StoredRecording) -> None:
-    library.recordings.follow(subtitles.id, owner.id)
-    library.recordings.set_clock(subtitles.id, 1, owner.clock_changes)
-    library.ranges.hold_back(subtitles.fingerprint, holds := library.ranges.holds(owner.fingerprint))
-    own = library.forgotten.in_content(subtitles.fingerprint)
-    lost = [span for span in library.forgotten.in_content(owner.fingerprint) if span.without(own)]
-    erasing.erase(library, [(subtitles, span) for span in lost])
-    for hold in holds:
-        if library.recordings.find(subtitles.id) and library.texts.count(subtitles.id, hold.offsets):
-            erasing.remove_rows(library, subtitles, hold.offsets)
-    if library.recordings.find(subtitles.id):
-        erasing.place(library, subtitles, owner.start, owner.utc_offset, owner.time_source, owner.correction)
 
 
 def _draft(found: Recognised, size: int) -> StoredRecording:

@@ -10,11 +10,14 @@ from datetime import tzinfo
 from pathlib import Path
 
 from egoscout.errors import InputError, LeftOutError, UnreadableFileError
-from egoscout.ingest.admission import FORGOTTEN, Owner, admit, gather_subtitles, replace_earlier
-from egoscout.ingest.recognition import holder_of, is_forgotten_whole, note_versions, recognise, recognise_file
+from egoscout.ingest.admission import FORGOTTEN, Owner, admit, replace_earlier
+from egoscout.ingest.following import gather_subtitles
+from egoscout.ingest.recognition import holder_of, is_forgotten_whole, recognise, recognise_file
+from egoscout.ingest.upgrading import read_again
 from egoscout.media.identity import fingerprint
 from egoscout.media.probe import Probe, probe
 from egoscout.media.subtitles import subtitled_file, subtitles_of
+from egoscout.media.takeout import time_in_sidecar
 from egoscout.store import erasing
 from egoscout.store.library import Library
 from egoscout.store.recordings import StoredRecording, storable
@@ -65,8 +68,12 @@ def _take_in(path: Path, library: Library, zone: tzinfo, kept_since: float) -> S
             raise LeftOutError(FORGOTTEN)
         recording = holder_of(library, identity) or _take_in_new(library, path, status, identity, zone, kept_since)
         _note_copy(library, recording, path, status, zone)
-    if not library.versions.find(recording.fingerprint):
-        _read_again(library, recording, path, zone)
+    elif is_uncertain(recording.time_source) and time_in_sidecar(path):  # Takeout may put it in a later archive.
+        facts = probe(path, zone)
+        with library.transaction():
+            _redate(library, recording.id, facts)
+    if not library.versions.current(recording).name:
+        _warn(path, read_again(library, recording, path, zone, _owner(library, path, zone)))
     if (home := Path(recording.path)) != path and (not home.exists() or home not in recordings.paths(recording.id)):
         with library.transaction():
             recordings.move(recording.id, path)
@@ -132,23 +139,6 @@ def _redate(library: Library, recording_id: int, facts: Probe) -> None:
         library.recordings.set_clock(recording.id, recording.speed, facts.clock_changes)
         library.recordings.replace_remarks(recording.id, facts.remarks)
         erasing.place(library, recording, facts.start, facts.utc_offset, facts.time_source, correction=0)
-
-
-def _read_again(library: Library, recording: StoredRecording, path: Path, zone: tzinfo) -> None:
-    """Format 2 kept less about a recording. Its time stays, since the owner has come to know it by that."""
-    facts = probe(path, zone)
-    with library.transaction():
-        if library.recordings.find(recording.id):
-            library.recordings.replace_remarks(recording.id, facts.remarks)
-            if abs(facts.start - recording.start) < 1e-3 and facts.utc_offset == recording.utc_offset:
-                library.recordings.set_clock(recording.id, recording.speed, facts.clock_changes)
-            if facts.speed == 1 and facts.duration > recording.duration + erasing.SLIVER_SECONDS:
-                library.recordings.lengthen(recording, facts.duration)
-                library.ranges.hold_back(
-                    recording.fingerprint, library.ranges.holds_due(library.recordings.get(recording.id))
-                )
-    note_versions(library, filter(None, [library.recordings.find(recording.id)]))
-    _warn(path, facts.remarks)
 
 
 def _warn(path: Path, remarks: tuple[str, ...]) -> None:

@@ -20,6 +20,7 @@ from egoscout.media.pictures import open_photo
 from egoscout.media.start_time import RETIME_ADVICE, StartTime, start_time
 from egoscout.media.subtitles import read_subtitles, remarks_on_subtitles, subtitled_file
 from egoscout.media.suffixes import PHOTO_SUFFIXES, SUBTITLE_SUFFIXES, TIMELINE_SUFFIXES
+from egoscout.media.text_file import remarks_on_encoding
 from egoscout.media.time_lapse import pace_of
 from egoscout.media.timeline import read_timeline
 from egoscout.media.tracks import length_of, remarks_on
@@ -118,7 +119,8 @@ def _probe_timeline(path: Path, zone: tzinfo) -> Probe:
     changes = [
         (line.start - start, line.utc_offset) for last, line in pairwise(lines) if line.utc_offset != last.utc_offset
     ]
-    return Probe("timeline", start, end - start, utc_offset, "timeline", clock_changes=tuple(changes))
+    remarks = remarks_on_encoding(path)
+    return Probe("timeline", start, end - start, utc_offset, "timeline", clock_changes=tuple(changes), remarks=remarks)
 
 
 def _probe_subtitles(path: Path, zone: tzinfo) -> Probe:

@@ -224,7 +224,7 @@ class Recordings:
         if speed != 1 or clock_changes:
             self._db.execute("INSERT INTO clocks VALUES (?, ?, ?)", [recording_id, speed, json.dumps(clock_changes)])
 
-    def lengthen(self, recording: StoredRecording, duration: float) -> None:
+    def set_length(self, recording: StoredRecording, duration: float) -> None:
         self._db.execute("UPDATE recordings SET duration = ? WHERE id = ?", [duration, recording.id])
         self.redo_passes(recording.fingerprint)
 
@@ -236,6 +236,10 @@ class Recordings:
     def replace_remarks(self, recording_id: int, remarks: Iterable[str]) -> None:
         self._db.execute("DELETE FROM remarks WHERE recording_id = ?", [recording_id])
         self.add_remarks(recording_id, remarks)
+
+    def drop_remarks_ending(self, recording_id: int, ending: str) -> None:
+        query = "DELETE FROM remarks WHERE recording_id = ? AND substr(text, ?) = ?"
+        self._db.execute(query, [recording_id, -len(ending), ending])
 
     def remarks(self) -> list[tuple[str, str]]:
         query = "SELECT path, text FROM remarks JOIN recordings ON id = recording_id ORDER BY path, remarks.rowid"

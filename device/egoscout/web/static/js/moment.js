@@ -6,7 +6,7 @@ import { briefDay, clock, exactClock, shortDay, stamp } from "./format.js";
 import { icon } from "./icons.js";
 import { openPlayer } from "./player.js";
 
-const UNCERTAIN = ["lone_chapter", "day_number", "date_only", "file_time"];
+const UNCERTAIN = ["lone_chapter", "day_number", "date_only", "file_time", "doubtful"];
 const ICONS = { video: "play", photo: "photo", audio: "sound" };
 // In pixels: twice the widest that each is drawn, for dense screens.
 const LARGE_SIDE = 1280;
