@@ -16,6 +16,7 @@ from egoscout.ingest.recognition import holder_of, is_forgotten_whole, recognise
 from egoscout.ingest.upgrading import read_again
 from egoscout.media.identity import fingerprint
 from egoscout.media.probe import Probe, probe
+from egoscout.media.start_time import RETIME_ADVICE
 from egoscout.media.subtitles import subtitled_file, subtitles_of
 from egoscout.media.takeout import time_in_sidecar
 from egoscout.store import erasing
@@ -137,7 +138,7 @@ def _redate(library: Library, recording_id: int, facts: Probe) -> None:
             recording.id, [replace(library.versions.current(recording), start=facts.start, is_dated=True)]
         )
         library.recordings.set_clock(recording.id, recording.speed, facts.clock_changes)
-        library.recordings.replace_remarks(recording.id, facts.remarks)
+        library.recordings.drop_remarks_ending(recording.id, RETIME_ADVICE)
         erasing.place(library, recording, facts.start, facts.utc_offset, facts.time_source, correction=0)
 
 
