@@ -17,14 +17,15 @@ function explained(error) {
 }
 
 export async function request(path, { query, json, ...options } = {}) {
-  if (json) Object.assign(options, { method: "POST", body: JSON.stringify(given(json)) });
+  const headers = { "Content-Type": "application/json" };
+  if (json) Object.assign(options, { method: "POST", headers, body: JSON.stringify(given(json)) });
   const response = await fetch(url(path, query), options).catch((error) => Promise.reject(explained(error)));
-  if (!response.ok) throw new Error(await response.text());
+  if (!response.ok) throw Object.assign(new Error((await response.text()) || UNREACHABLE), { status: response.status });
   return response;
 }
 
 export async function call(path, options) {
-  return (await request(path, options)).json();
+  return (await request(path, options)).json().catch((error) => Promise.reject(explained(error)));
 }
 
 /** Yields each line of a streamed response as it arrives. */
@@ -47,9 +48,4 @@ export function latestOnly() {
     controller = new AbortController();
     return controller.signal;
   };
-}
-
-/** Views drop what they show when part of the library is forgotten or moved. */
-export function announceChange() {
-  dispatchEvent(new Event("librarychange"));
 }

@@ -1,44 +1,83 @@
 // The Ask view: a conversation, and the box that adds to it.
 
-import { call, events, latestOnly } from "./api.js";
+import { Conversation } from "./conversation.js";
 import { el, fill } from "./dom.js";
-import { exchangeCard } from "./exchange.js";
 import { historyPanel } from "./history.js";
 import { icon } from "./icons.js";
-import { button, field, form, hasKeyboard, heading, showError, timeInput } from "./widgets.js";
+import { button, field, form, hasKeyboard, heading, hint, timeInput } from "./widgets.js";
 
 const OPENERS = ["Where did I leave my keys?", "What did I do yesterday?", "When did I last see my phone?"];
 const FOLLOW_UPS = ["And before that?", "And after that?", "And the time before?"];
+const AS_OF = "On your home clock, unless you add an offset. Nothing later is seen, and “yesterday” counts from it.";
 
 export function askView() {
-  const nextSignal = latestOnly();
-  const earlier = historyPanel((id) => (!id || id === openId ? begin() : earlier.refresh(openId)));
-  const thread = el("div.thread");
+  const earlier = historyPanel();
+  const place = el("div.thread");
+  const elsewhere = el("div.elsewhere", { role: "status" });
   const lede = el("p.lede", {}, "Ask about anything that your camera saw or heard. Each answer comes with its moment.");
   const input = el("input", { type: "text", maxlength: 2000, required: true, autocomplete: "off", "data-first": true });
-  const at = timeInput("now");
+  const at = timeInput("now", { oninput: showAsOf });
   const send = el("button.primary", {}, "Ask");
   const suggestions = el("div.row.suggestions");
-  const asOf = el("details.as-of", {}, el("summary", {}, "Ask as of another time"),
-    field("Nothing later is visible, and “yesterday” counts from it", at));
+  const asOfSummary = el("summary");
+  const asOf = el("details.as-of", {}, asOfSummary, field("Time of asking", at), hint(AS_OF));
   const restart = button("quiet", [icon("plus"), "New question"], () => {
-    begin();
+    goTo(begin());
     input.focus();
   });
-  const composer = form("composer", () => ask(input.value), el("div.bar", {}, input, send), suggestions, asOf);
-  const element = el("section.view.ask", { onkeydown: (event) => event.key === "Escape" && running && nextSignal() },
-    el("div.conversation", {}, heading("Ask", restart), lede, thread, composer), earlier.element);
-  let openId = null;
-  let last = null;
-  let running = null;
+  const composer = form("composer", () => ask(input.value) && (input.value = ""),
+    el("div.bar", {}, input, send), suggestions, asOf);
+  const element = el("section.view.ask", { onkeydown },
+    el("div.conversation", {}, heading("Ask", restart), elsewhere, lede, place, composer), earlier.element);
+  const conversations = new Map();
+  let shown = begin();
+  /** The latest question, until its end has been seen: its `text`, `conversation`, `controller` and `state`. */
+  let latest = null;
+  const isRunning = () => latest?.state === "Still answering";
+
+  function begin() {
+    const conversation = new Conversation();
+    conversations.set(conversation.key, conversation);
+    return conversation;
+  }
+
+  function onkeydown(event) {
+    if (event.key === "Escape" && latest?.conversation === shown) latest.controller.abort();
+  }
+
+  /** A time that is folded away must not apply unseen. */
+  function showAsOf() {
+    asOfSummary.textContent = at.value.trim() ? `Asking as of ${at.value.trim()}` : "Ask as of another time";
+    asOfSummary.classList.toggle("set", Boolean(at.value.trim()));
+  }
 
   function showState() {
-    const hasBegun = thread.hasChildNodes();
-    [lede.hidden, restart.hidden, send.disabled] = [hasBegun, !hasBegun, Boolean(running)];
-    input.ariaLabel = last ? "Follow-up question" : "Question";
-    input.placeholder = last ? "Ask a follow-up, or something new" : "Where did I leave my keys?";
-    const offered = running ? [] : last?.found ? FOLLOW_UPS : hasBegun ? [] : OPENERS;
-    fill(suggestions, offered.map((question) => button("chip", question, () => ask(question))));
+    const hasBegun = shown.element.hasChildNodes();
+    if (latest?.conversation === shown && !isRunning()) latest = null;
+    if (place.firstChild !== shown.element) fill(place, shown.element);
+    [lede.hidden, place.hidden, restart.hidden, send.disabled] = [hasBegun, !hasBegun, !hasBegun, isRunning()];
+    input.ariaLabel = shown.last ? "Follow-up question" : "Question";
+    input.placeholder = shown.last ? "Ask a follow-up, or something new" : "Where did I leave my keys?";
+    const offered = isRunning() ? [] : shown.last?.found ? FOLLOW_UPS : hasBegun ? [] : OPENERS;
+    // Buttons that stay keep the focus that a dialog gives back to them.
+    if (suggestions.textContent !== offered.join("")) {
+      fill(suggestions, offered.map((question) => button("chip", question, () => ask(question))));
+    }
+    fill(elsewhere, latest && latest.conversation !== shown && el("p.notice.good", {}, el("span", {},
+      `${latest.state}: `, el("span.file", {}, latest.text), " ",
+      button("link", "Show it", () => goTo(latest.conversation)))));
+  }
+
+  /** Notes the conversation in the history's entry, for Back, and its id in the address, for a reload. */
+  function remember(how = "replaceState") {
+    if (!element.hidden) history[how]({ conversation: shown.key }, "", shown.id ? `#/ask/${shown.id}` : "#/ask");
+    earlier.refresh(shown.id);
+    showState();
+  }
+
+  function goTo(conversation) {
+    shown = conversation;
+    remember("pushState");
   }
 
   /** The button that was pressed may be gone. On a phone, the keyboard would hide the answer. */
@@ -47,63 +86,47 @@ export function askView() {
     else input.blur();
   }
 
-  function remember(id) {
-    openId = id;
-    if (!element.hidden) history.replaceState(null, "", id ? `#/ask/${id}` : "#/ask");
-    earlier.refresh(id);
+  function showLastCard() {
+    if (shown.element.children.length > 1) shown.element.lastChild.scrollIntoView();
   }
 
-  function begin(id = null) {
-    nextSignal();
-    last = running = null;
-    fill(thread);
-    showState();
-    remember(id);
-  }
-
-  async function ask(question) {
-    if (running || !question.trim()) return;
-    const card = (running = exchangeCard(question, nextSignal));
-    const json = { question, at: at.value.trim(), follows: last?.id };
-    input.value = "";
-    thread.append(card.element);
+  /** Returns whether it is asked. One question runs at a time. */
+  function ask(text) {
+    if (isRunning() || !text.trim()) return false;
+    const asked = (latest = { text, conversation: shown, controller: new AbortController(), state: "Still answering" });
+    shown.ask(text, at.value.trim(), asked.controller, () => ask(text)).then((isAnswered) => {
+      asked.state = isAnswered ? "Answered" : "Could not answer";
+      remember();
+      if (asked.conversation !== shown || element.hidden) return;
+      showLastCard();
+      if (document.activeElement === document.body) restoreFocus();
+    });
     showState();
     restoreFocus();
-    if (thread.children.length > 1) card.element.scrollIntoView();
-    try {
-      for await (const event of events("ask", { json, signal: nextSignal() })) {
-        if (event.error) throw new Error(event.error);
-        if (event.step) card.addStep(event.step);
-        else card.finish((last = event.exchange));
-      }
-      remember(last.follows ? openId : last.id);
-      if (thread.children.length > 1) card.element.scrollIntoView();
-    } catch (error) {
-      card.fail(error);
-      if (running === card) input.value ||= question;
-    }
-    if (running !== card) return;
-    running = null;
-    if (document.activeElement === document.body) restoreFocus();
-    showState();
+    showLastCard();
+    return true;
   }
 
-  async function reopen(id) {
-    begin(id);
-    try {
-      for (last of await call(`answers/${encodeURIComponent(id)}`, { signal: nextSignal() })) {
-        const card = exchangeCard(last.question);
-        card.finish(last);
-        thread.append(card.element);
-      }
+  async function show(id) {
+    const known = conversations.get(history.state?.conversation)
+      ?? (id ? [shown, latest?.conversation].find((each) => each?.id === id) : shown);
+    const opened = (shown = known ?? begin());
+    if (!known) {
+      showState();
+      await opened.load(id);
+      if (opened !== shown || element.hidden) return;
       scrollTo(0, 0);
-    } catch (error) {
-      showError(thread, error);
     }
-    showState();
+    remember();
   }
 
-  addEventListener("librarychange", () => begin());
+  addEventListener("librarychange", async () => {
+    earlier.refresh(shown.id);
+    await Promise.all([...conversations.values()].map((each) => each.dropErased()));
+    if (!isRunning() && !latest?.conversation.element.hasChildNodes()) latest = null;
+    remember();
+  });
+  showAsOf();
   showState();
-  return { element, show: (id) => (id && id !== openId ? reopen(id) : remember(openId)) };
+  return { element, show };
 }

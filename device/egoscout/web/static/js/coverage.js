@@ -22,3 +22,4 @@ export function coverage() {
 
 // This module loads before the views, so it hears of a change before they read again.
 addEventListener("librarychange", discard);
+addEventListener("librarygrowth", discard);

@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { el, fill, percent } from "./dom.js";
 import { previewForgetting } from "./forget.js";
-import { clock, count, epoch, fileName, isoAt, length, typed } from "./format.js";
+import { clock, count, epoch, exactClock, fileName, length, zone } from "./format.js";
 import { filmstrip } from "./moment.js";
 import { openPlayer } from "./player.js";
 import { correctTime } from "./retime.js";
@@ -14,15 +14,17 @@ const DAY_SECONDS = 86400;
 const UNCERTAIN_LISTED = 3;
 
 export function dayContent(day) {
-  if (!day.chapters.length) return el("p.lede", {}, "Nothing is kept from this day.");
   const chapters = day.chapters.map((chapter) => ({ ...chapter, element: chapterItem(chapter, day.recordings) }));
   const gaps = day.gaps.map((gap) => ({ ...gap, element: gapItem(gap) }));
   const items = [...chapters, ...gaps].sort((a, b) => epoch(a.start) - epoch(b.start));
+  const list = items.length > 0 && el("ol.chapters", {}, items.map((item) => item.element));
+  if (!chapters.length) return [el("p.lede", {}, "Nothing is kept from this day."), list];
   return [
     el("div.card.day-summary", {},
       el("p.muted", {}, [
         `${length(day.seconds)} recorded`,
         between(chapters[0].start, chapters.at(-1).end),
+        [...new Set(chapters.map((chapter) => zone(chapter.start)))].join(" and "),
         count(day.recordings.length, "file"),
       ].join(" · ")),
       dayBar(chapters),
@@ -30,7 +32,7 @@ export function dayContent(day) {
         ? el("ul.highlights", {},
           day.highlights.map((moment) => el("li", {}, el("time", {}, clock(moment.at)), quote(moment))))
         : el("p.muted", {}, "There is no summary, because no speech or captions are indexed for this day.")),
-    el("ol.chapters", {}, items.map((item) => item.element)),
+    list,
   ];
 }
 
@@ -59,16 +61,17 @@ function dayBar(chapters) {
 
 function gapItem({ start, end, forgotten }) {
   const lasted = length(epoch(end) - epoch(start));
-  return el(`li.gap${forgotten ? ".forgotten" : ""}`, {},
-    forgotten ? `Forgotten from ${clock(start)}, ${lasted}` : `Nothing recorded for ${lasted}`);
+  if (!forgotten) return el("li.gap", {}, `Nothing recorded for ${lasted}`);
+  const until = end.slice(0, 10) > start.slice(0, 10) && exactClock(end) === "00:00:00" ? "midnight" : exactClock(end);
+  return el("li.gap.forgotten", {}, `Forgotten from ${exactClock(start)} to ${until} ${zone(end)}, ${lasted}`);
 }
 
 function chapterItem(chapter, recordings) {
   const own = recordings.filter((each) => chapter.recording_ids.includes(each.id));
   const uncertain = own.filter((each) => each.uncertain);
   const times = between(chapter.start, chapter.end);
-  // A photo lies at its chapter's very end, which a range leaves out.
-  const end = isoAt(Math.floor(epoch(chapter.end)) + 1, chapter.end);
+  // A range that is only a guess must not hide the dated files that arrive later.
+  const range = { since: chapter.start, before: chapter.until, recording_ids: uncertain[0] && chapter.recording_ids };
   return el("li.chapter.card", {},
     el("div.chapter-head", {},
       el("h3", {}, times),
@@ -76,14 +79,24 @@ function chapterItem(chapter, recordings) {
       uncertain.length > 0 && el("span.pill.caution", {}, "Time uncertain"),
       own.some((each) => each.state === "pending") && el("span.pill", {}, "Not indexed yet"),
       own.some((each) => each.offline && each.kind !== "timeline") && el("span.pill", {}, "Original offline"),
-      iconButton("erase", `Forget ${times}`, () => previewForgetting(typed(chapter.start), typed(end)))),
+      iconButton("erase", `Forget ${times}`, () => previewForgetting(range))),
     chapter.summary && quote(chapter.summary),
     chapter.frames.length > 0 && filmstrip(chapter.frames),
     own.filter((each) => each.kind === "audio").map((each) => listenButton(each, chapter)),
     chapter.spoken_lines > 0 && speech(chapter),
+    files(own),
     uncertain.slice(0, UNCERTAIN_LISTED).map((each) => notice("caution",
       el("span.file", {}, fileName(each.path)), " does not state its time in full. ",
       button("link", "Correct the time", () => correctTime(each)))));
+}
+
+/** Any clock may be wrong, and so may a correction. */
+function files(recordings) {
+  return el("details.files", {}, el("summary", {}, `${count(recordings.length, "file")} · correct a time`),
+    el("ul", {}, recordings.map((each) => el("li", {},
+      el("time", {}, exactClock(each.start)),
+      el("span.file", { title: each.path }, fileName(each.path)),
+      iconButton("clock", `Change when ${fileName(each.path)} began`, () => correctTime(each))))));
 }
 
 function listenButton(recording, chapter) {

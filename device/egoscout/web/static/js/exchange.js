@@ -2,11 +2,11 @@
 
 import { coverage } from "./coverage.js";
 import { el, fill } from "./dom.js";
-import { count, stamp } from "./format.js";
+import { count, stamp, zone } from "./format.js";
 import { outcome } from "./outcome.js";
 import { calls, stepItems } from "./steps.js";
 import { strip } from "./strip.js";
-import { busy, button, showError } from "./widgets.js";
+import { busy, button, notice } from "./widgets.js";
 
 export function exchangeCard(question, onCancel) {
   const steps = [];
@@ -42,17 +42,23 @@ export function exchangeCard(question, onCancel) {
     steps.splice(0, Infinity, ...exchange.steps);
     meaning.textContent = [
       exchange.understood !== exchange.question && `Read as: ${exchange.understood}`,
-      exchange.at && `Asked as of ${stamp(exchange.at)}.`,
+      exchange.at && `Asked as of ${stamp(exchange.at)} ${zone(exchange.at)}.`,
     ].filter(Boolean).join(" ");
     fill(result, outcome(exchange));
     details.open = false;
     draw(exchange);
   }
 
-  function fail(error) {
-    if (error.name === "AbortError") fill(result, el("p.muted", {}, "Cancelled."));
-    showError(result, error);
+  function fail(error, onRetry) {
+    fill(result, error.name === "AbortError" ? el("p.muted", {}, "Cancelled.") : notice("error", error.message),
+      el("div.row", {}, button("quiet", "Ask again", onRetry)));
   }
 
-  return { element, addStep, finish, fail };
+  /** They quote the library, which may have forgotten what they say. */
+  function dropSteps() {
+    steps.length = 0;
+    draw();
+  }
+
+  return { element, addStep, dropSteps, finish, fail };
 }

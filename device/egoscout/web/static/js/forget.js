@@ -1,55 +1,58 @@
 // The dialog that shows what a range holds, and then erases it.
 
-import { announceChange, call } from "./api.js";
+import { call } from "./api.js";
+import { actionForm, dangerButton, openDialog } from "./dialog.js";
 import { el, fill } from "./dom.js";
-import { count, epoch, fileName, length, stamp } from "./format.js";
-import { busy, button, openDialog, showError } from "./widgets.js";
+import { count, epoch, fileName, length, stampedRange } from "./format.js";
+import { busy, button, notice, showError } from "./widgets.js";
 
 const LOSSES_LISTED = 8;
 const WHAT_REMAINS = "The original files remain, as do any backups, exports and clips. Delete those yourself.";
 
-function losing({ since, before, losses }) {
+function lossItem(loss) {
+  return el("li", {},
+    el("span.file", { title: loss.path }, fileName(loss.path)),
+    el("span.muted", {}, loss.whole ? "all of it" : length(loss.seconds)),
+    el("span.muted.loss-time", {}, stampedRange(loss.start, loss.end)));
+}
+
+function losing({ range, since, before, warnings, losses, answers }, isRange) {
   const total = (name) => losses.reduce((sum, loss) => sum + loss[name], 0);
-  const amounts = `${count(total("lines"), "line")} of text and ${count(total("thumbnails"), "thumbnail")}`;
+  const amounts = `${count(total("lines"), "line")} of text, ${count(total("thumbnails"), "thumbnail")}, their vectors`;
   return [
-    el("p", {}, "From ", el("strong", {}, stamp(since)), " to ", el("strong", {}, stamp(before)),
-      ` (${length(epoch(before) - epoch(since))}).`),
-    losses.length > 0 && el("ul.losses", {},
-      losses.slice(0, LOSSES_LISTED).map((loss) => el("li", {},
-        el("span.file", { title: loss.path }, fileName(loss.path)),
-        el("span.muted", {}, loss.whole ? "all of it" : length(loss.seconds)))),
+    el("p", {}, el("strong", {}, range), `: ${length(epoch(before) - epoch(since))}.`),
+    warnings.map((warning) => notice("caution", warning)),
+    losses.length > 0 && el("ul.losses", {}, losses.slice(0, LOSSES_LISTED).map(lossItem),
       losses.length > LOSSES_LISTED && el("li.muted", {}, `and ${losses.length - LOSSES_LISTED} more`)),
-    el("p", {}, losses.length
-      ? `This erases ${amounts}, their vectors, and saved answers that drew on them. It cannot be undone.`
-      : "No recording is from then. Questions asked then are erased, and files that arrive later lose that time."),
+    el("p", {},
+      losses.length ? `This erases ${amounts} and ` : "No recording is from then. This erases ",
+      `${count(answers, "saved answer")}. It cannot be undone. `,
+      isRange ? "Files that arrive later lose that time too." : "The time is a guess, so other files do not lose it."),
     el("p.muted", {}, WHAT_REMAINS),
   ];
 }
 
-export async function previewForgetting(since, before) {
+/** `wanted` has `since`, and may have `before` and `recording_ids`. */
+export async function previewForgetting(wanted) {
   const body = el("div.stack", {}, busy("Looking at that time…"));
   const dialog = openDialog("sheet", "Forget this time?", body);
 
-  function offer(content, ...buttons) {
-    fill(body, content, el("div.row.end", {}, buttons));
-    buttons[0].focus();
-  }
-
-  async function erase(preview) {
-    fill(body, busy("Erasing, and rewriting the library so that no trace is left…"));
-    try {
-      await call("forget", { json: { since: preview.since, before: preview.before, erase: true } });
-      offer(el("p", { role: "status" }, `Forgotten. ${WHAT_REMAINS}`), button("primary", "Done", () => dialog.close()));
-    } catch (error) {
-      showError(body, error);
-    }
-    announceChange();
+  function onDone() {
+    const done = button("primary", "Done", dialog.close);
+    fill(body, el("p", { role: "status" }, `Forgotten. ${WHAT_REMAINS}`), el("div.row.end", {}, done));
+    done.focus();
   }
 
   try {
-    const preview = await call("forget", { json: { since, before } });
-    offer(losing(preview),
-      button("quiet", "Keep it", () => dialog.close()), button("danger", "Forget for good", () => erase(preview)));
+    const preview = await call("forget", { json: wanted });
+    fill(body, actionForm(dialog, {
+      content: losing(preview, !wanted.recording_ids),
+      cancel: "Keep it",
+      submit: dangerButton("Forget for good"),
+      doing: "Erasing every trace…",
+      act: () => call("forget", { json: { ...wanted, ...preview.confirm, erase: true } }),
+      onDone,
+    })).querySelector(".quiet").focus({ preventScroll: true });
   } catch (error) {
     showError(body, error);
   }

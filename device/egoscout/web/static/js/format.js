@@ -27,9 +27,18 @@ export const month = dateWith({ month: "long", year: "numeric" });
 export const clock = (iso) => iso.slice(11, 16);
 export const exactClock = (iso) => iso.slice(11, 19);
 export const stamp = (iso) => `${shortDay(iso)}, ${exactClock(iso)}`;
-export const typed = (iso) => `${iso.slice(0, 10)} ${exactClock(iso)} ${iso.slice(-6)}`;
+export const typed = (iso) => `${iso.slice(0, 10)} ${exactClock(iso)}`;
+export const zone = (iso) => (iso.endsWith("+00:00") ? "UTC" : `UTC${iso.slice(-6)}`);
+
+/** Such as "Mon 4 Mar 2024, 08:00:58 to 08:01:12 UTC+03:00". */
+export function stampedRange(start, end) {
+  const until = (end.slice(0, 10) === start.slice(0, 10) ? exactClock : stamp)(end);
+  const ownZone = zone(start) === zone(end) ? "" : ` ${zone(start)}`;
+  return `${stamp(start)}${typed(start) === typed(end) ? "" : `${ownZone} to ${until}`} ${zone(end)}`;
+}
 
 export function length(seconds) {
+  if (seconds > 0 && seconds < 0.5) return "under 1 s";
   if (seconds < 90) return `${Math.round(seconds)} s`;
   const minutes = Math.round(seconds / 60);
   const hours = Math.floor(minutes / 60);

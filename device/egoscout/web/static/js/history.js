@@ -1,37 +1,32 @@
 // The list of earlier answers.
 
-import { call, latestOnly } from "./api.js";
+import { call, latestOnly, request } from "./api.js";
+import { dangerButton, openAction } from "./dialog.js";
 import { el, fill } from "./dom.js";
 import { briefDay, clock } from "./format.js";
-import { button, iconButton, openDialog, showError } from "./widgets.js";
+import { button, iconButton, showError } from "./widgets.js";
 
 const REMARKS = { shown: " · moment shown", not_found: " · no answer" };
 
-export function historyPanel(onDelete) {
+export function historyPanel() {
   const list = el("div");
   const title = el("h2", { id: "earlier", tabindex: "-1" }, "Earlier answers");
   const element = el("section.history", { "aria-labelledby": "earlier" }, title, list);
   const nextSignal = latestOnly();
 
-  async function remove(id) {
-    try {
-      await call(id ? `answers/${id}` : "answers", { method: "DELETE" });
-      onDelete(id);
-      title.focus();
-    } catch (error) {
-      showError(list, error);
-    }
-  }
-
-  function confirmDeletingAll() {
-    const dialog = openDialog("sheet", "Delete all earlier answers?",
-      el("p", {}, "The library stays as it is, so each question can be asked again."),
-      el("div.row.end", {},
-        button("quiet", "Keep them", () => dialog.close()),
-        button("danger", "Delete", () => {
-          dialog.close();
-          remove();
-        })));
+  /** Without an answer, it is all of them. */
+  function confirmDeleting(answer) {
+    openAction(answer ? "Delete this answer?" : "Delete all earlier answers?", {
+      content: [
+        answer && el("p", { dir: "auto" }, el("strong", {}, answer.question)),
+        el("p", {}, "Follow-ups go too. The recordings stay as they are, so a question can be asked again."),
+      ],
+      cancel: answer ? "Keep it" : "Keep them",
+      submit: dangerButton("Delete"),
+      doing: "Deleting…",
+      act: () => request(answer ? `answers/${answer.id}` : "answers", { method: "DELETE" }),
+      onDone: (_, dialog) => dialog.close().then(() => title.focus()),
+    });
   }
 
   function item(answer, openId) {
@@ -39,7 +34,7 @@ export function historyPanel(onDelete) {
       el("a", { href: `#/ask/${answer.id}`, "aria-current": answer.id === openId && "true" },
         el("span.history-question", { dir: "auto" }, answer.question),
         el("span.muted", {}, `${briefDay(answer.asked)}, ${clock(answer.asked)}`, REMARKS[answer.outcome])),
-      iconButton("erase", `Delete the answer to: ${answer.question}`, () => remove(answer.id)));
+      iconButton("erase", `Delete the answer to: ${answer.question}`, () => confirmDeleting(answer)));
   }
 
   async function refresh(openId) {
@@ -47,7 +42,7 @@ export function historyPanel(onDelete) {
       const answers = await call("answers", { signal: nextSignal() });
       fill(list, answers.length
         ? [el("ul", {}, answers.map((answer) => item(answer, openId))),
-          button("link", "Delete all", confirmDeletingAll)]
+          button("link", "Delete all", () => confirmDeleting())]
         : el("p.muted", {}, "Answers are kept here, on this machine, until you delete them or forget their time."));
     } catch (error) {
       showError(list, error);

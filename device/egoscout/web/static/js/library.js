@@ -3,12 +3,16 @@
 import { call } from "./api.js";
 import { el, fill } from "./dom.js";
 import { previewForgetting } from "./forget.js";
-import { count, fileName, length, sentence, size } from "./format.js";
+import { count, fileName, length, sentence, size, stampedRange } from "./format.js";
+import { offerLifting } from "./lift.js";
+import { outline } from "./outline.js";
 import { waysToBegin } from "./welcome.js";
-import { button, field, form, heading, notice, showError, timeInput, withCommands } from "./widgets.js";
+import {
+  OWN_CLOCK, button, field, form, heading, hint, notice, showError, timeInput, withCommands,
+} from "./widgets.js";
 
 const REFRESH_MS = 3000;
-const SET_ASIDE_LISTED = 50;
+const FILES_LISTED = 50;
 const PASSES = { frames: "First frames", dense: "Denser frames", signs: "Writing in view", proxy: "Proxies" };
 const RECENT = [["Last 10 minutes", "10 minutes ago"], ["Last hour", "1 hour ago"], ["Today", "today"]];
 
@@ -50,6 +54,7 @@ function indexing(status) {
   const { offline, uncertain, keep_days: keptDays, expiring } = status;
   return [
     el("p", {}, withCommands(status.watcher ? `The watcher is ${status.watcher}.` : idle)),
+    Object.keys(outline.watched_folders).map((folder) => el("p.muted", {}, "Watched folder: ", el("code", {}, folder))),
     total > 0 && progress("Searchable", searchable, total, `${searchable} of ${count(total, "file")}`),
     passes,
     offline > 0 && remark(`Offline, but still searchable: ${count(offline, "original")}.`),
@@ -60,13 +65,31 @@ function indexing(status) {
   ];
 }
 
-function setAside(status) {
-  const files = Object.entries(status.set_aside);
-  if (!files.length) return el("p.muted", {}, "None. A file that cannot be read is listed here, with the reason.");
-  return el("ul.set-aside", {},
-    files.slice(0, SET_ASIDE_LISTED).map(([path, problem]) =>
-      el("li", {}, el("strong.file", { title: path }, fileName(path)), remark(`${sentence(problem)}.`))),
-    files.length > SET_ASIDE_LISTED && el("li", {}, remark(`'scout status' lists all ${files.length}.`)));
+/** `files` are pairs of a path and the clauses that are said of it. */
+function fileList(spec, files) {
+  return files.length > 0 && el(`ul.file-list.${spec}`, {},
+    files.slice(0, FILES_LISTED).map(([path, clauses]) => el("li", {},
+      el("strong.file", { title: path }, fileName(path)), clauses.map((clause) => remark(`${sentence(clause)}.`)))),
+    files.length > FILES_LISTED && el("li", {}, remark(`'scout status' lists all ${files.length}.`)));
+}
+
+function unread(status) {
+  const lists = [
+    fileList("set-aside", Object.entries(status.set_aside).map(([path, problem]) => [path, [problem]])),
+    fileList("remarks", Object.entries(status.remarks)),
+  ];
+  return lists.some(Boolean) ? lists : remark("None. Whatever cannot be read is listed here, with the reason.");
+}
+
+function skipped(status) {
+  const files = Object.entries(status.skipped).map(([path, amount]) => [path, [`${amount} is left out`]]);
+  return [
+    status.forgotten_ahead.map(([start, end]) => notice("caution",
+      `Nothing will be indexed from ${stampedRange(start, end)}. `,
+      button("link", "Lift this", () => offerLifting(start, end)))),
+    fileList("skipped", files) || remark("No file. One that arrives from a forgotten time is listed here."),
+    el("div.row", {}, button("quiet", "Lift a range", () => offerLifting())),
+  ];
 }
 
 function homeServer(server) {
@@ -84,22 +107,24 @@ function forgetting() {
   const before = timeInput("now");
   return panel("Forget a time",
     el("p.muted", {}, "Erase a range from the library for good. You see what it holds first."),
-    el("div.row", {}, RECENT.map(([label, from]) => button("chip", label, () => previewForgetting(from)))),
-    form("range", () => previewForgetting(since.value, before.value.trim()),
-      field("Since", since), field("Before", before), el("button.quiet", {}, "Preview")));
+    el("div.row", {}, RECENT.map(([label, from]) => button("chip", label, () => previewForgetting({ since: from })))),
+    form("range", () => previewForgetting({ since: since.value, before: before.value.trim() }),
+      field("Since", since), field("Before", before), hint(OWN_CLOCK), el("button.quiet", {}, "Preview")));
 }
 
 export function libraryView() {
-  const [top, work, files, server] = [1, 2, 3, 4].map(() => el("div.stack"));
+  const [top, work, files, keptOut, server] = [1, 2, 3, 4, 5].map(() => el("div.stack"));
   const element = el("section.view.library", {}, heading("Library"), top,
     el("div.panels", {},
-      panel("Indexing", work), forgetting(), panel("Files set aside", files), panel("Home server", server)));
+      panel("Indexing", work), forgetting(), panel("Files not read in full", files),
+      panel("Kept out by forgetting", keptOut), panel("Home server", server)));
   const pollers = [
     poller("status", top, (status) => {
       const advice = [el("p.lede", {}, "Your library is empty. Here is how to begin."), waysToBegin()];
       fill(top, sum(status.recordings) ? figures(status) : advice);
       fill(work, indexing(status));
-      fill(files, setAside(status));
+      fill(files, unread(status));
+      fill(keptOut, skipped(status));
     }),
     poller("server", server, (state) => fill(server, homeServer(state))),
   ];
@@ -109,7 +134,12 @@ export function libraryView() {
   }
 
   setInterval(show, REFRESH_MS);
-  addEventListener("librarychange", show);
+  addEventListener("librarychange", () => {
+    // A hidden view is not renewed, and must not open on the name of a forgotten file.
+    if (element.hidden) for (const part of [files, keptOut]) fill(part);
+    for (const poll of pollers) poll.redraw();
+    show();
+  });
   return { element, show };
 }
 
@@ -117,12 +147,15 @@ export function libraryView() {
 function poller(path, place, draw) {
   let drawn;
   let isWaiting = false;
-  return async () => {
+
+  async function poll() {
     if (isWaiting) return;
     isWaiting = true;
     try {
       const state = await call(path);
-      const now = JSON.stringify({ ...state, free_bytes: size(state.free_bytes) });
+      // The free space and the start of what lies ahead creep all the time.
+      const ahead = state.forgotten_ahead?.map(([, end]) => end);
+      const now = JSON.stringify({ ...state, free_bytes: size(state.free_bytes), forgotten_ahead: ahead });
       if (now !== drawn) draw(state);
       drawn = now;
     } catch (error) {
@@ -130,5 +163,7 @@ function poller(path, place, draw) {
       drawn = error.message;
     }
     isWaiting = false;
-  };
+  }
+
+  return Object.assign(poll, { redraw: () => (drawn = null) });
 }

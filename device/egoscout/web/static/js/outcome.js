@@ -7,6 +7,10 @@ import { icon } from "./icons.js";
 import { momentGrid } from "./moment.js";
 import { notice } from "./widgets.js";
 
+const LONGEST_HEADLINE = 160;
+// How the device marks what a model made of a picture.
+const GUESS = /(Seems to show|Looks like): /;
+
 export function outcome(exchange) {
   return { answered, shown, not_found: notFound }[exchange.outcome](exchange);
 }
@@ -20,17 +24,24 @@ function answered(exchange) {
 }
 
 function shown(exchange) {
-  return el("div.answer", {}, words(exchange), gallery("Likeliest first", exchange.evidence));
+  return el("div.answer", {}, words(exchange), gallery("Likeliest first", exchange.evidence.map(withoutGuess)));
 }
 
 function notFound(exchange) {
-  return [words(exchange), moments("Nearest moments, which do not answer it", exchange.candidates)];
+  return [words(exchange), moments("Nearest moments, which do not answer it", exchange.candidates.map(withoutGuess))];
+}
+
+/** Under a moment that gave no reply, a guess would read as one. */
+function withoutGuess(moment) {
+  const isGuess = ["video", "photo"].includes(moment.kind) && GUESS.test(moment.text);
+  return isGuess ? { ...moment, text: "" } : moment;
 }
 
 function words(exchange) {
   const hasReply = exchange.outcome === "answered";
   return el("div.answer-words", {},
-    el(`p.reply${hasReply ? "" : ".absent"}`, { dir: "auto" }, exchange.headline),
+    el(`p.reply${hasReply ? "" : ".absent"}${exchange.headline.length > LONGEST_HEADLINE ? ".long" : ""}`,
+      { dir: "auto" }, exchange.headline),
     exchange.detail && el("p.detail", { dir: "auto" }, exchange.detail),
     hasReply && confidence(exchange.confidence),
     exchange.notes.map((note) => notice("caution", note)));

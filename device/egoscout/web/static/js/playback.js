@@ -1,16 +1,14 @@
 // Playing a recording: the original where the browser can, and otherwise short clips that the device converts.
 
-import { latestOnly, request, url } from "./api.js";
+import { latestOnly, url } from "./api.js";
+import { clipFrom, fetchClip } from "./clips.js";
 import { el } from "./dom.js";
 
-const CLIP_SECONDS = 6;
-
-/** `onTime` gets offsets in the recording. `onState` gets "original", "converting", "converted" or an Error. */
+/** `onTime` gets offsets in the file. `onState` gets "original", "converting", "converted" or an Error. */
 export function playback(recording, onTime, onState) {
   const media = el(recording.kind, { controls: true, playsinline: true });
   const nextSignal = latestOnly();
   let isConverted = !recording.is_whole;
-  let isWaiting = false;
   let clipStart = 0;
   let offset = 0;
   let playNext = null;
@@ -22,42 +20,39 @@ export function playback(recording, onTime, onState) {
     if (media.src.startsWith("blob:")) URL.revokeObjectURL(media.src);
   }
 
-  /** The first kept stretch from an offset on, so that playing skips what was forgotten. */
-  function clipFrom(wanted) {
-    const part = recording.kept.find(({ end }) => end - wanted > 0.2);
-    const from = Math.max(wanted, part?.start);
-    return part && { from, to: Math.min(from + CLIP_SECONDS, part.end) };
+  /** Returns the signal for whatever plays next. */
+  function stop() {
+    playNext = null;
+    release();
+    media.removeAttribute("src");
+    media.load();
+    return nextSignal();
   }
 
-  /** Resolves to a Blob or an Error, because a clip that is fetched ahead may never be awaited. */
-  function fetchClip({ from, to }, signal) {
-    return request(`recordings/${recording.id}/clip`, { query: { offset: from, seconds: to - from }, signal })
-      .then((response) => response.blob())
-      .catch((error) => error);
-  }
-
-  async function playClip(clip, signal, fetched = fetchClip(clip, signal)) {
-    isWaiting = true;
+  async function playClip(clip, signal, fetched) {
+    playNext = null;
     onState("converting");
     const blob = await fetched;
     if (signal.aborted) return;
     if (blob instanceof Error) return onState(blob);
     release();
-    [clipStart, isWaiting] = [clip.from, false];
+    clipStart = clip.from;
     media.src = URL.createObjectURL(blob);
     onState("converted");
     start();
-    const next = clipFrom(clip.to);
-    const ahead = next && fetchClip(next, signal);
+    const next = clipFrom(recording.kept, clip.to);
+    const ahead = next && fetchClip(recording.id, next, signal, "ahead");
     playNext = next && (() => playClip(next, signal, ahead));
   }
 
   function seek(wanted) {
     offset = wanted;
     if (isConverted) {
-      media.pause();
-      const last = recording.kept.at(-1);
-      playClip(clipFrom(wanted) ?? { from: Math.max(last.start, last.end - 1), to: last.end }, nextSignal());
+      // The old picture must not stay under the new time.
+      const [signal, last] = [stop(), recording.kept.at(-1)];
+      const clip = clipFrom(recording.kept, wanted) ?? { from: Math.max(last.start, last.end - 1), to: last.end };
+      onTime((offset = clip.from));
+      playClip(clip, signal, fetchClip(recording.id, clip, signal, "now"));
       return;
     }
     if (media.src) media.currentTime = wanted;
@@ -80,18 +75,9 @@ export function playback(recording, onTime, onState) {
     if (!isConverted && recording.kind === "video" && !media.videoWidth) convert();
   });
   media.addEventListener("timeupdate", () => {
-    if (!media.readyState || isWaiting) return;
-    offset = clipStart + media.currentTime;
-    onTime(offset);
+    if (media.readyState) onTime((offset = clipStart + media.currentTime));
   });
   media.addEventListener("ended", () => playNext?.());
-
-  function stop() {
-    nextSignal();
-    release();
-    media.removeAttribute("src");
-    media.load();
-  }
 
   return { element: media, seek, convert, stop };
 }

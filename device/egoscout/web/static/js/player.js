@@ -1,76 +1,150 @@
 // The dialog that shows a moment: its footage at that second, and the words around it.
 
 import { call, latestOnly, url } from "./api.js";
+import { skipped } from "./clips.js";
+import { openDialog } from "./dialog.js";
 import { el, fill } from "./dom.js";
 import { epoch, fileName, isoAt, stamp } from "./format.js";
 import { playback } from "./playback.js";
 import { transcript } from "./transcript.js";
-import { busy, button, notice, openDialog, showError } from "./widgets.js";
+import { busy, button, notice, showError } from "./widgets.js";
 
 const WORDS_REACH_SECONDS = 90;
 
+const isTimed = (recording) => ["video", "audio"].includes(recording.kind);
+const keeps = (recording, offset) => recording.kept.some(({ start, end }) => start <= offset && offset <= end);
+
 /** `moment` needs only `recording_id`, `offset` and `at`. */
-export async function openPlayer(moment) {
+export function openPlayer(moment) {
   const title = el("span", {}, stamp(moment.at));
   const body = el("div.player-body", {}, busy("Opening…"));
   const dialog = openDialog("player", title, body);
-  try {
-    const recording = await call(`recordings/${moment.recording_id}`);
-    if (dialog.open) show(dialog, title, body, recording, Math.max(moment.offset, 0));
-  } catch (error) {
+  const nextSignal = latestOnly();
+  let screen;
+
+  function show(recording, offset, like) {
+    screen?.stop();
+    screen = recordingScreen(recording, like, onPick);
+    fill(title, screen.title);
+    fill(body, screen.content);
+    screen.seek(offset);
+    screen.focus();
+  }
+
+  async function withRecording(id, use, onError) {
+    const signal = nextSignal();
+    try {
+      use(await call(`recordings/${id}`, { signal }));
+    } catch (error) {
+      if (!signal.aborted) onError(error);
+    }
+  }
+
+  function fail(error) {
+    screen?.stop();
+    screen = null;
+    fill(title, "Cannot play this");
     showError(body, error);
   }
+
+  /** A line plays in its own file. One with no sound of its own, such as a diary's, plays in this one if it can. */
+  function onPick(line) {
+    const { recording } = screen;
+    const here = (epoch(line.start) - epoch(recording.start)) / recording.speed;
+    if (line.recording_id === recording.id) return screen.seek(line.offset);
+    return withRecording(line.recording_id, (own) => {
+      if (!isTimed(own) && isTimed(recording) && keeps(recording, here)) screen.seek(here);
+      else show(own, line.offset, line.start);
+    }, screen.showState);
+  }
+
+  function onLibraryChange() {
+    const id = screen?.recording.id ?? moment.recording_id;
+    screen?.renewWords();
+    withRecording(id, (recording) => {
+      if (JSON.stringify(recording) === JSON.stringify(screen?.recording)) return;
+      show(recording, screen?.offset() ?? moment.offset, recording.start);
+    }, fail);
+  }
+
+  addEventListener("librarychange", onLibraryChange);
+  dialog.closed.then(() => {
+    removeEventListener("librarychange", onLibraryChange);
+    nextSignal();
+    screen?.stop();
+  });
+  withRecording(moment.recording_id, (recording) => show(recording, moment.offset, moment.at), fail);
 }
 
-function show(dialog, title, body, recording, offset) {
-  const origin = epoch(recording.start);
-  const isTimed = ["video", "audio"].includes(recording.kind);
+/** One recording in the player. Offsets are the file's own seconds, and times are on the clock of `like`. */
+function recordingScreen(recording, like, onPick) {
   const isPictured = ["video", "photo"].includes(recording.kind);
+  const time = el("span.player-time");
   const state = el("div.player-state");
-  const words = wordsPanel((line) => seek(epoch(line.start) - origin));
-  const player = isTimed && !recording.offline && playback(recording, showTime, showState);
+  // It takes the place of the dialog's entry in the history, so Back returns to the view behind.
+  const dayLink = el("a", { onclick: openDay }, "Open this day");
+  const words = wordsPanel(onPick);
+  const player = isTimed(recording) && !recording.offline && playback(recording, showTime, showState);
   const still = isPictured && !player && el("img", {
     alt: "The frame at this time",
     onerror: () => (still.hidden = true),
     onload: () => (still.hidden = false),
   });
+  let offset;
+
+  function openDay(event) {
+    if (event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    history.replaceState(null, "", dayLink.href);
+    dispatchEvent(new PopStateEvent("popstate"));
+  }
 
   function showTime(seconds) {
-    offset = seconds;
-    title.textContent = stamp(isoAt(origin + seconds, recording.start));
-    words.follow(origin + seconds);
+    const at = epoch(recording.start) + (offset = seconds) * recording.speed;
+    time.textContent = stamp(isoAt(at, like));
+    dayLink.href = `#/timeline/${isoAt(at, like).slice(0, 10)}`;
+    words.follow(at);
   }
 
   function showState(news) {
-    if (news instanceof Error) showError(state, news);
+    const retry = button("link", "Try again", () => seek(offset));
+    if (news instanceof Error) fill(state, notice("error", news.message, " ", retry));
     else if (news === "converting") fill(state, busy("Converting for this browser…"));
     else if (news === "converted") fill(state, el("p.muted", {}, "Playing a converted copy."));
     else fill(state, button("link", "No picture or sound? Play a converted copy", player.convert));
   }
 
   function seek(seconds) {
-    showTime(Math.min(Math.max(seconds, 0), recording.duration));
+    showTime(keeps(recording, seconds) ? seconds : skipped(recording.kept, seconds, 0));
     if (player) player.seek(offset);
     else if (still) still.src = url(`recordings/${recording.id}/frame`, { offset, side: 1600 });
   }
 
-  const stride = isTimed ? 10 : 60;
+  const stride = isTimed(recording) ? 10 : 60;
+  // Unlike other buttons, these count every click of a quick run.
   const moves = recording.kind !== "photo" && [["Back", -stride], ["Forward", stride]].map(([label, seconds]) =>
-    button("quiet", `${label} ${stride} s`, () => seek(offset + seconds)));
-  if (recording.offline && (isTimed || isPictured)) {
+    el("button.quiet", { type: "button", onclick: () => seek(skipped(recording.kept, offset, seconds)) },
+      `${label} ${stride} s`));
+  if (recording.offline && (isTimed(recording) || isPictured)) {
     fill(state, notice("caution", `The original is offline${isPictured ? ", so its thumbnails stand in" : ""}.`));
   }
-  const day = isoAt(origin + offset, recording.start).slice(0, 10);
-  const stage = (player || still) && el(`div.stage.${recording.kind}`, {}, player ? player.element : still);
-  fill(body,
-    el("div.player-main", {}, stage, words.element),
-    el("div.player-foot", {},
-      el("div.row", {}, moves), state,
-      el("a", { href: `#/timeline/${day}`, onclick: () => dialog.close() }, "Open this day")));
-  title.after(" ", el("span.muted.file", { title: recording.path }, fileName(recording.path)));
-  dialog.addEventListener("close", () => player && player.stop());
-  seek(offset);
-  if (player) player.element.focus();
+  const stage = (player || still) && el(`div.stage.${recording.kind}`, {}, player ? player.element : [
+    still, el("p", {}, "No picture is kept from this time."),
+  ]);
+  return {
+    recording,
+    title: [time, " ", el("span.muted.file", { title: recording.path }, fileName(recording.path))],
+    content: [
+      el("div.player-main", {}, stage, words.element),
+      el("div.player-foot", {}, el("div.row", {}, moves), state, dayLink),
+    ],
+    offset: () => offset,
+    seek,
+    showState,
+    renewWords: words.renew,
+    focus: () => (player ? player.element : dayLink).focus(),
+    stop: () => player && player.stop(),
+  };
 }
 
 /** Reads the words again whenever the time nears the edge of those that it has. */
@@ -97,5 +171,11 @@ function wordsPanel(onPick) {
     shown?.follow(now);
   }
 
-  return { element, follow };
+  function renew() {
+    [middle, shown] = [-Infinity, null];
+    fill(element);
+    follow(now);
+  }
+
+  return { element, follow, renew };
 }

@@ -1,29 +1,35 @@
-// The dialog that corrects when a recording began.
+// The dialog that corrects when a recording began, and with it the clock of its camera.
 
-import { announceChange, call } from "./api.js";
+import { call } from "./api.js";
+import { openAction } from "./dialog.js";
 import { el } from "./dom.js";
-import { fileName, typed } from "./format.js";
-import { button, field, form, openDialog, showError, timeInput } from "./widgets.js";
+import { fileName, typed, zone } from "./format.js";
+import { field, hint, timeInput } from "./widgets.js";
 
 export function correctTime(recording) {
-  const input = timeInput("2024-03-04 08:15", { value: typed(recording.start).slice(0, 19), required: true });
-  const problem = el("div");
+  const input = timeInput("2024-03-04 08:15", { value: typed(recording.start), required: true });
+  const wholeCamera = el("input", { type: "checkbox" });
 
-  async function save() {
-    try {
-      const [moved] = await call(`recordings/${recording.id}/time`, { json: { to: input.value } });
-      dialog.close();
-      if (moved) history.replaceState(null, "", `#/timeline/${moved.start.slice(0, 10)}`);
-      announceChange();
-    } catch (error) {
-      showError(problem, error);
-    }
+  async function onDone(moved, dialog) {
+    await dialog.close();
+    const own = moved.find((each) => each.id === recording.id);
+    if (own) location.hash = `#/timeline/${own.start.slice(0, 10)}`;
   }
 
-  const dialog = openDialog("sheet", "Correct the time", form("stack", save,
-    el("p", {}, el("span.file", {}, fileName(recording.path)),
-      " moves with its words and pictures. The file is not changed. Saved answers that drew on it are erased."),
-    field("It really began at", input), problem,
-    el("div.row.end", {}, button("quiet", "Cancel", () => dialog.close()), el("button.primary", {}, "Save"))));
+  openAction("Correct the time", {
+    content: [
+      el("p", {}, el("span.file", {}, fileName(recording.path)),
+        " moves with its words and pictures. The file is not changed. Saved answers that drew on it are erased."),
+      field("It really began at", input),
+      hint(`On its own clock, now ${zone(recording.start)}, unless you add an offset. A time alone keeps the day.`),
+      recording.camera && el("label.check", {}, wholeCamera,
+        el("span", {}, "Move everything from ", el("span.file", {}, recording.camera), " by the same amount")),
+    ],
+    submit: el("button.primary", {}, "Save"),
+    doing: "Correcting the time…",
+    act: () => call(`recordings/${recording.id}/time`,
+      { json: { to: input.value, whole_camera: wholeCamera.checked } }),
+    onDone,
+  });
   input.select();
 }

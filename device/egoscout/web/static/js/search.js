@@ -4,7 +4,8 @@ import { call, latestOnly } from "./api.js";
 import { el, fill } from "./dom.js";
 import { count } from "./format.js";
 import { momentGrid } from "./moment.js";
-import { busy, button, field, form, heading, iconButton, showError, timeInput } from "./widgets.js";
+import { outline } from "./outline.js";
+import { OWN_CLOCK, busy, button, field, form, heading, hint, iconButton, showError, timeInput } from "./widgets.js";
 
 const PAGE = 24;
 const MOST = 240;
@@ -37,9 +38,14 @@ export function searchView() {
       el("div.bar", {},
         input, iconButton("photo", "Search by a photo", () => picker.click()), el("button.primary", {}, "Search")),
       picker, chosenPhoto,
-      el("div.filters", {}, el("div.row", {}, periods), field("Since", since), field("Before", before))),
+      el("div.filters", {}, el("div.row", {}, periods), field("Since", since), field("Before", before)),
+      hint(OWN_CLOCK)),
     note, results);
+  // Each photo that was searched by, under the name that the history knows it by.
+  const photos = new Map();
   let photo = null;
+  let searched = asTyped(PAGE);
+  let isSearching = false;
 
   function ondrop(event) {
     event.preventDefault();
@@ -54,6 +60,7 @@ export function searchView() {
   function searchBy([file]) {
     if (!file) return;
     input.value = picker.value = "";
+    photos.set(String(Math.random()), file);
     setPhoto(file);
     run();
   }
@@ -66,56 +73,90 @@ export function searchView() {
       el("img", { src: URL.createObjectURL(file), alt: "", onerror: (event) => (event.target.hidden = true) }),
       el("span", {}, "Like ", el("span.file", {}, file.name)),
       iconButton("close", "Remove the photo", () => {
-        clear();
+        setPhoto(null);
+        run();
         input.focus();
       }),
     ]);
   }
 
-  function clear() {
-    setPhoto(null);
-    input.value = "";
-    run();
+  function asTyped(limit) {
+    const photoName = [...photos.keys()].findLast((name) => photos.get(name) === photo);
+    return { text: input.value.trim(), photoName, since: since.value.trim(), before: before.value.trim(), limit };
   }
 
-  function find(limit, signal) {
-    const query = { since: since.value.trim(), before: before.value.trim(), limit };
-    if (photo?.size > MAX_PHOTO_BYTES) throw new Error("The photo is over 40 MB. Scale it down.");
-    if (photo) return call("search", { query, signal, method: "POST", body: photo });
-    return call("search", { query: { ...query, text: input.value }, signal });
+  function isSame(search, other) {
+    return JSON.stringify(search) === JSON.stringify(other);
   }
 
-  async function run(limit = PAGE) {
+  /** A search lives in the history's state. In the address, its words would enter the browser's list of visits. */
+  function run(limit = PAGE) {
+    const search = asTyped(limit);
+    // Enter in a time field both changes it and submits the form.
+    if (isSearching && isSame(search, searched)) return;
+    const isNew = (searched.text || searched.photoName) && !isSame({ ...search, limit: 0 }, { ...searched, limit: 0 });
+    if (!element.hidden) history[isNew ? "pushState" : "replaceState"]({ search }, "");
+    carryOut(search, limit > PAGE);
+  }
+
+  /** Back and reload bring their own search. A link to the view finds the last one. */
+  function show() {
+    const search = history.state?.search;
+    if (!search) history.replaceState({ search: searched }, "");
+    if (!search || isSame(search, searched)) return;
+    [input.value, since.value, before.value] = [search.text, search.since, search.before];
+    setPhoto(photos.get(search.photoName) ?? null);
+    carryOut(search);
+  }
+
+  function find({ text, photoName, ...query }, signal) {
+    const file = photos.get(photoName);
+    if (photoName && !file) throw new Error("The photo is not kept when the page is reloaded. Choose it again.");
+    if (file?.size > MAX_PHOTO_BYTES) throw new Error("The photo is over 40 MB. Scale it down.");
+    if (file) return call("search", { query, signal, method: "POST", body: file });
+    return call("search", { query: { ...query, text }, signal });
+  }
+
+  async function carryOut(search, isForMore = false) {
     const signal = nextSignal();
+    [searched, isSearching] = [search, Boolean(search.text || search.photoName)];
+    results.ariaBusy = isSearching ? "true" : null;
     for (const [index, [, from, to]] of PERIODS.entries()) {
-      periods[index].ariaPressed = String(since.value === from && before.value === to);
+      periods[index].ariaPressed = String(search.since === from && search.before === to);
     }
-    if (!photo && !input.value.trim()) {
+    if (!isSearching) {
       fill(note, el("p.lede", {}, "Describe a moment, or choose, drop or paste a photo of the thing."));
       fill(results);
       return;
     }
     fill(note, busy("Searching…"));
-    results.ariaBusy = "true";
     try {
-      show(await find(limit, signal), limit);
+      showResults(await find(search, signal));
+      if (isForMore) results.querySelectorAll(".moment")[search.limit - PAGE]?.focus();
     } catch (error) {
       showError(note, error);
       if (!signal.aborted) fill(results);
     }
-    if (!signal.aborted) results.ariaBusy = null;
+    if (!signal.aborted) [results.ariaBusy, isSearching] = [null, false];
   }
 
-  function show(moments, limit) {
-    const nothing = photo ? "No pictures are indexed from that time." : "Nothing searchable was recorded in that time.";
+  function showResults(moments) {
+    const { limit, photoName } = searched;
+    const waiting = outline.pending ? ` ${count(outline.pending, "file")} cannot be searched until indexed.` : "";
+    const none = photoName ? "No picture is indexed from that time." : "Nothing searchable was recorded in that time.";
     const found = `The nearest ${count(moments.length, "moment")}, best first.`;
     const hasMore = moments.length === limit && limit < MOST;
-    fill(note, el("p.muted", {}, moments.length ? found : nothing));
-    fill(results, momentGrid(moments), hasMore && button("quiet", "Show more", () => run(limit + PAGE)));
-    if (limit > PAGE) results.querySelectorAll(".moment")[limit - PAGE]?.focus();
+    fill(note, el("p.muted", {}, moments.length ? found : waiting ? "Nothing is found yet." : none, waiting));
+    fill(results,
+      moments.length > 0 && momentGrid(moments), hasMore && button("quiet", "Show more", () => run(limit + PAGE)));
   }
 
-  addEventListener("librarychange", clear);
-  run();
-  return { element, show() {} };
+  addEventListener("librarychange", () => {
+    fill(results);
+    carryOut(searched);
+  });
+  // Results that are there stay put under the pointer.
+  addEventListener("librarygrowth", () => isSearching || results.hasChildNodes() || carryOut(searched));
+  carryOut(searched);
+  return { element, show };
 }

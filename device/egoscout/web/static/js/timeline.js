@@ -19,22 +19,36 @@ export function timelineView() {
   const element = el("section.view.timeline", {},
     heading("Timeline"), months, el("div.day", {}, el("div.day-head", {}, title, back, on), content));
   let chosen;
+  let drawn;
+  let hasGrown = false;
 
   async function show(named) {
     const signal = nextSignal();
     const isDate = /^\d{4}-\d\d-\d\d$/.test(named) && !Number.isNaN(wall(named).getTime());
-    content.ariaBusy = "true";
+    [content.ariaBusy, hasGrown] = ["true", false];
     try {
       const { days } = await coverage();
       if (signal.aborted) return;
       chosen = isDate ? named : chosen ?? days.at(-1)?.date ?? new Date().toISOString().slice(0, 10);
+      // Back and reload then come to this very day.
+      if (!isDate && !element.hidden) history.replaceState(history.state, "", `#/timeline/${chosen}`);
       showCalendar(days);
-      fill(content, dayContent(await call(`days/${chosen}`, { signal })));
-      title.textContent = longDay(chosen);
+      showDay(await call(`days/${chosen}`, { signal }));
     } catch (error) {
+      if (!signal.aborted) drawn = null;
       showError(content, error);
     }
-    if (!signal.aborted) content.ariaBusy = null;
+    if (signal.aborted) return;
+    content.ariaBusy = null;
+    // While files pour in, starting afresh for each would never finish.
+    if (hasGrown && !element.hidden) show(chosen);
+  }
+
+  /** Only on a change, so that what was unfolded stays so, and the focus holds. */
+  function showDay(day) {
+    if (JSON.stringify(day) !== drawn) fill(content, dayContent(day));
+    drawn = JSON.stringify(day);
+    title.textContent = longDay(day.date);
   }
 
   function showCalendar(days) {
@@ -48,7 +62,12 @@ export function timelineView() {
 
   addEventListener("librarychange", () => {
     fill(content);
-    if (!element.hidden) show(location.hash.split("/")[2]);
+    drawn = null;
+    if (!element.hidden) show(chosen);
+  });
+  addEventListener("librarygrowth", () => {
+    hasGrown = true;
+    if (!element.hidden && !content.ariaBusy) show(chosen);
   });
   return { element, show };
 }

@@ -3,6 +3,8 @@
 import { el, fill } from "./dom.js";
 import { icon } from "./icons.js";
 
+export const OWN_CLOCK = "Times are on each recording’s own clock, as in the timeline, unless you add an offset.";
+
 export function hasKeyboard() {
   return !matchMedia("(pointer: coarse)").matches;
 }
@@ -26,6 +28,10 @@ export function showError(node, error) {
   if (error.name !== "AbortError") fill(node, notice("error", error.message));
 }
 
+export function hint(text) {
+  return el("p.muted.hint", {}, withCommands(text));
+}
+
 export function field(label, input) {
   return el("label.field", {}, el("span", {}, label), input);
 }
@@ -34,8 +40,9 @@ export function timeInput(placeholder, attributes = {}) {
   return el("input", { type: "text", placeholder, autocomplete: "off", spellcheck: "false", ...attributes });
 }
 
+/** It ignores the second half of a double click, which may have begun on whatever was in its place. */
 export function button(spec, label, onclick) {
-  return el(`button.${spec}`, { type: "button", onclick }, label);
+  return el(`button.${spec}`, { type: "button", onclick: (event) => event.detail > 1 || onclick() }, label);
 }
 
 export function iconButton(name, label, onclick) {
@@ -52,17 +59,4 @@ export function form(spec, onSubmit, ...children) {
 
 export function busy(text) {
   return el("p.busy", { role: "status" }, el("span.spinner"), text);
-}
-
-/** A modal that leaves the page when it closes. The browser traps the focus, and gives it back. */
-export function openDialog(spec, title, ...content) {
-  const dialog = el(`dialog.${spec}`, { "aria-labelledby": "dialog-title", onclose: () => dialog.remove() },
-    el("div.dialog-head", {},
-      el("h2", { id: "dialog-title" }, title),
-      iconButton("close", "Close", () => dialog.close())),
-    content);
-  dialog.setAttribute("closedby", "any");
-  document.body.append(dialog);
-  dialog.showModal();
-  return dialog;
 }
