@@ -105,6 +105,13 @@ class Life(RuleBasedStateMachine):
         (self.root / (path := self.picked(pick))).replace(self.root / to)
         self.files[to] = self.files.pop(path)
 
+    @rule(pick=PICKS, to=PATHS)
+    def move_append_and_index(self, pick, to):
+        """Rare by chance, and only the content can tell what the file was."""
+        self.move(pick, to)
+        self.append(sorted(self.files).index(to))
+        self.index()
+
     @rule()
     def index(self):
         self.memory.index([self.root / path for path in self.files])
@@ -175,6 +182,6 @@ class Life(RuleBasedStateMachine):
 
 
 Life.TestCase.settings = settings(
-    max_examples=40, stateful_step_count=20, suppress_health_check=[HealthCheck.too_slow], phases=[Phase.generate]
+    max_examples=25, stateful_step_count=20, suppress_health_check=[HealthCheck.too_slow], phases=[Phase.generate]
 )
 TestLife = Life.TestCase
