@@ -175,7 +175,7 @@ def test_a_damaged_graph_is_not_blamed_on_the_provider(text, tmp_path, monkeypat
     graph = shutil.copytree(text, tmp_path / "text") / files.ENCODER
     graph.write_bytes(graph.read_bytes()[:5000])
     install_provider(monkeypatch, provider)
-    with one_line("Cannot load.*Replace or delete"):
+    with one_line("Cannot load.*scout models prepare"):
         SentenceEmbedder(graph.parent, AUTO)
     assert not caplog.records
 

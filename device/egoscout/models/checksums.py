@@ -34,7 +34,9 @@ def damaged_file(folder: Path, *, read_all: bool) -> Path | None:
         return next(filter(_is_bad_json, sorted(folder.glob("[!.]*.json"))), None) if is_ours and read_all else None
     try:
         listed = json.loads((folder / CHECKSUMS).read_bytes())
-        expected = [(folder / name, facts["bytes"], facts["sha256"]) for name, facts in listed.items()]
+        expected: list[tuple[Path, int, str]] = [
+            (folder / name, facts["bytes"], facts["sha256"]) for name, facts in listed.items()
+        ]
     except (ValueError, KeyError, TypeError, AttributeError):
         return folder / CHECKSUMS
     for path, size, digest in expected:
