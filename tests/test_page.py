@@ -1,84 +1,24 @@
-"""The page in real Chromium, on the real server and scripted models."""
+"""What the page shows, in Chromium."""
 
 import os
 import re
-import shutil
 import threading
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from answers import NOTE, SOURCE, STATE, give_fixed_answers
+from browsers import LAPTOP, PHONE, ask, button, first_picture_played, search
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
-from scripted import THINGS, Looker, write_timeline, write_video
-from served import served
+from playwright.sync_api import expect
+from scripted import THINGS, CapableLooker, home_server, write_timeline, write_video
 
-CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+from egoscout.models.offload import pairing
+
+pytest_plugins = ["browsers"]
+
 AXE_CORE = os.environ.get("AXE_CORE")
 MARKUP = "<img src=x onerror=alert(1)>"
-LAPTOP = {"viewport": {"width": 1280, "height": 800}}
-PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
-        pytest.skip("chromium is not on PATH or in CHROMIUM")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def visit(browser, memory):
-    """Opens a view. The test fails on any console error, or any request to another origin."""
-    troubles = []
-
-    def opened(view="ask", **options):
-        # The browser's own zone must not matter.
-        page = browser.new_page(timezone_id="America/Denver", **(options or LAPTOP))
-        page.on(
-            "console",
-            lambda said: said.type == "error" and "status of 400" not in said.text and troubles.append(said.text),
-        )
-        page.on("pageerror", troubles.append)
-        page.on("request", lambda sent: f"127.0.0.1:{address.port}/" in sent.url or troubles.append(sent.url))
-        page.goto(f"{address.link}#/{view}")
-        return page
-
-    with served(memory) as address:
-        yield opened
-        for context in browser.contexts:
-            context.close()
-    assert troubles == []
-
-
-def ask(page, question):
-    expect(page.locator(".composer .bar button")).to_be_enabled()
-    page.locator(".composer .bar input").fill(question)
-    page.keyboard.press("Enter")
-    return page.locator(".exchange").last
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name)
-
-
-def first_picture_played(page):
-    """The second in the video element at which it plays, and the thing that its pixels show."""
-    seconds, *colour = page.locator("video").evaluate(
-        """async (video) => {
-            while (video.readyState < 2 || video.seeking || !video.videoWidth) await new Promise(requestAnimationFrame);
-            video.pause();
-            const canvas = new OffscreenCanvas(96, 64).getContext("2d");
-            canvas.drawImage(video, 0, 0);
-            const pixels = [10, 50].map((x) => [...canvas.getImageData(x, 32, 1, 1).data].slice(0, 3));
-            return [video.currentTime, ...pixels.find((pixel) => Math.min(...pixel) < 150)];
-        }"""
-    )
-    return seconds, min(THINGS, key=lambda thing: sum(abs(a - b) for a, b in zip(colour, THINGS[thing], strict=True)))
 
 
 def test_asking_by_keyboard_plays_the_proof_and_follows_up(visit, memory, day):
@@ -109,6 +49,7 @@ def test_asking_by_keyboard_plays_the_proof_and_follows_up(visit, memory, day):
     page.get_by_role("link", name="Where are my keys?").click()
     expect(page.locator(".reply").first).to_have_text("In the bowl")
     button(page, "Delete the answer to: Where are my keys?").click()
+    page.locator("dialog .danger").click()
     expect(page.locator(".exchange")).to_have_count(0)
     assert [each.question for each in memory.answers()] == ["Where is the violin?"]
 
@@ -137,7 +78,7 @@ def test_a_shown_moment_is_as_large_as_a_proof_and_gives_way_to_another(visit, m
     keys, _, frog = memory.ask("What did I see?").evidence
     said = replace(keys, kind="timeline", text=MARKUP)
     shown = replace(stated, text=f"Look here. {SOURCE}", reply="", confidence=0.0, evidence=[keys, frog, said])
-    monkeypatch.setattr("egoscout.memory.ask", lambda _, question, *__: shown if "keys" in question else stated)
+    monkeypatch.setattr("egoscout.conversation.ask", lambda _, question, *__: shown if "keys" in question else stated)
     page = visit()
     proof = ask(page, "Is the hob on?").locator(".chosen .moment-view").bounding_box()
     card = ask(page, "What colour are my keys?")
@@ -175,30 +116,56 @@ def test_no_record_marks_its_nearest_moments_and_a_request_is_told_so(visit, mem
     expect(card.locator(".moment")).to_have_count(2)
     expect(ask(page, "Remind me to call Ann.").locator(".result")).to_have_text(re.compile("^I cannot do that[^.]*.$"))
 
+    # A guess that was rejected captions no card.
+    missed = memory.ask("Where is the violin?")
+    texts = ["Seems to show: The horse was red.", "Looks like: a red horse.", '"Mind the horse."']
+    nearest = [replace(missed.candidates[0], text=text) for text in texts]
+    monkeypatch.setattr("egoscout.conversation.ask", lambda *_: replace(missed, candidates=nearest))
+    card = ask(page, "What colour was the horse?")
+    expect(card.locator(".moment")).to_have_count(3)
+    expect(card.locator(".moment-text")).to_have_text(texts[2:])
+
 
 def test_a_step_shows_before_the_answer_and_cancel_stops_it(visit, memory, day, monkeypatch):
     memory.index(day, quick=True)
-    may_look, look = threading.Event(), Looker.look
-    monkeypatch.setattr(Looker, "look", lambda *given: may_look.wait(30) and look(*given))
+    may_look, look = threading.Event(), CapableLooker.look
+    monkeypatch.setattr(CapableLooker, "look", lambda *given: may_look.wait(30) and look(*given))
     page = visit()
     card = ask(page, "Where was the apple?")
     expect(card.locator(".step")).to_contain_text("Searched the index")
     button(card, "Cancel").click()
     expect(card).to_contain_text("Cancelled.")
+    expect(page.locator(".composer .bar input")).to_have_value("")
     with page.expect_request(re.compile("/api/ask")):
         card = ask(page, "Where are my keys?")
     may_look.set()
     expect(card.locator(".reply")).to_have_text("In the bowl")
     assert [each.question for each in memory.answers()] == ["Where are my keys?"]
+    button(page, "Ask again").click()
+    expect(page.locator(".reply")).to_have_text(["In the bowl", "On the plate"])
+    expect(page.locator(".exchange")).to_have_count(2)
 
 
-def test_a_format_that_the_browser_lacks_plays_converted(visit, memory, tmp_path):
+def test_a_paired_server_writes_the_summaries_and_answers(visit, memory, day, tmp_path):
+    with home_server(tmp_path / "server") as server:
+        pairing.store(server.pairing)
+        memory.index(day)
+        page = visit()
+        card = ask(page, "Where are my keys?")
+        expect(card.locator(".reply")).to_have_text("Seen closely: In the bowl")
+        expect(card.locator(".step-cost").last).to_contain_text("on the server")
+        page.get_by_role("link", name="Timeline").click()
+        expect(page.locator(".chapter .quote").last).to_contain_text("Seems to show: Seen closely: ")
+        page.get_by_role("link", name="Library").click()
+        expect(page.locator(".library .pill")).to_have_text("Ready")
+    expect(page.locator(".library .pill.caution")).to_be_visible()
+
+
+def test_a_format_that_the_browser_lacks_plays_converted_on_a_phone(visit, memory, tmp_path):
     scenes = [("wall", 20), ("frog", 10), ("apple", 10)]
     memory.index(write_video(tmp_path / "VID_20240304_080000.avi", scenes, codec="mpeg4"), quick=True)
-    page = visit("search")
-    page.get_by_role("searchbox").fill("frog")
-    page.keyboard.press("Enter")
-    page.locator(".results .moment").first.click()
+    page = visit("search", **PHONE)
+    search(page, "frog").first.tap()
     assert first_picture_played(page)[1] == "frog"
     expect(page.get_by_role("dialog")).to_contain_text("Playing a converted copy")
     # It goes on from one clip to the next.
@@ -239,13 +206,13 @@ def test_the_timeline_shows_a_day_corrects_its_clock_and_forgets(visit, memory, 
     expect(page.locator(".speech .line")).to_have_text("12:00:00Maria: Lunch is ready.")
 
     button(page, "Forget 18:00").click()
-    expect(page.get_by_role("dialog")).to_contain_text("VID_20240304_180000.mp4all of it")
+    expect(page.get_by_role("dialog")).to_contain_text("180000.mp4all of itMon 4 Mar 2024, 18:00:00 to 18:00:40 UTC")
     button(page, "Keep it").click()
     assert len(memory.recordings()) == 4
     button(page, "Forget 18:00").click()
     button(page, "Forget for good").click()
     button(page, "Done").click()
-    expect(page.locator(".gap.forgotten")).to_be_visible()
+    expect(page.locator(".gap.forgotten")).to_have_text("Forgotten from 18:00:00 to 18:00:40 UTC, 40 s")
     assert [f"{each.start:%H}" for each in memory.recordings()] == ["08", "12", "21"]
 
 
@@ -285,13 +252,17 @@ def tour(page, inspect):
     page.get_by_role("link", name="Open this day").click()
     page.locator(".speech summary").first.click()
     page.locator(".speech .line").first.wait_for()
+    page.locator(".files summary").first.click()
     inspect()
+    button(page, f"Change when {MARKUP}").click()
+    inspect()
+    button(page, "Cancel").click()
     page.get_by_role("link", name="Library").click()
     page.locator(".set-aside").wait_for()
     inspect()
     page.locator(".library").get_by_label("Since").fill("2024-03-04")
     page.keyboard.press("Enter")
-    page.locator(".losses").wait_for()
+    expect(button(page, "Forget for good")).to_be_enabled()
     inspect()
 
 

@@ -8,7 +8,7 @@ import { button, field, form, hasKeyboard, heading, hint, timeInput } from "./wi
 
 const OPENERS = ["Where did I leave my keys?", "What did I do yesterday?", "When did I last see my phone?"];
 const FOLLOW_UPS = ["And before that?", "And after that?", "And the time before?"];
-const AS_OF = "On your home clock, unless you add an offset. Nothing later is seen, and “yesterday” counts from it.";
+const AS_OF = "On your home clock, unless you add an offset. Nothing later is seen; “yesterday” counts from it.";
 
 export function askView() {
   const earlier = historyPanel();

@@ -16,7 +16,9 @@ function lossItem(loss) {
     el("span.muted.loss-time", {}, stampedRange(loss.start, loss.end)));
 }
 
-function losing({ range, since, before, warnings, losses, answers }, isRange) {
+function losing({ range, since, before, warnings, answers, ...preview }, isRange) {
+  // A diary may span the range and have no line in it.
+  const losses = preview.losses.filter((loss) => loss.whole || loss.seconds || loss.lines || loss.thumbnails);
   const total = (name) => losses.reduce((sum, loss) => sum + loss[name], 0);
   const amounts = `${count(total("lines"), "line")} of text, ${count(total("thumbnails"), "thumbnail")}, their vectors`;
   return [
