@@ -75,7 +75,8 @@ class Grower:
         self.weeks += 1
 
     def _copy(self, source: StoredRecording, start: float, space: str, found: TimedVectors) -> int:
-        fields = asdict(source) | {"id": None, "start": start, "fingerprint": f"{source.fingerprint}@{start}"}
+        fields = asdict(source)
+        fields.update(id=None, start=start, fingerprint=f"{source.fingerprint}@{start}")
         key, first = (
             self._library.recordings.add(**fields).id,
             self._chance.integers(len(self._noise) - found.vectors.size),

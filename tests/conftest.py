@@ -79,6 +79,13 @@ def day(tmp_path, monkeypatch):
 @pytest.fixture
 def scout(monkeypatch, capsys):
     """Runs the command line on scripted models, and returns its status, output and errors."""
+
+    def index_here(paths, settings, _, **options):
+        """A worker takes seconds to start, and has tests of its own."""
+        with Memory.open(settings=settings) as memory:
+            return memory.index(paths, **options)
+
+    monkeypatch.setattr("egoscout.watch.one_run.index_in_worker", index_here)
     monkeypatch.setattr("egoscout.memory.Models", ScriptedModels)
     return partial(run_main, main, monkeypatch, capsys)
 

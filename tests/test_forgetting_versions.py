@@ -197,3 +197,13 @@ def test_subtitles_that_count_from_one_hour_lose_what_their_late_video_loses(mem
     memory.index(tmp_path, quick=True)
     memory.forget("2024-03-04 08:00", "08:00:04")
     assert (text_of(memory), b"zanzibar" in stored_bytes(memory)) == (["Hello"], False)
+
+
+def test_a_file_that_was_set_aside_is_forgotten_without_being_decoded(memory, day, monkeypatch):
+    memory.index(day, quick=True)
+    crashing = write_video(day / "crashing.mp4", [("keys", 2)])
+    with memory.library.transaction():
+        memory.library.recordings.set_aside(crashing, "it crashed the decoder", crashing.stat())
+    monkeypatch.setattr("egoscout.ingest.recognition.probe", lambda *_: 1 / 0)
+    memory.forget(recordings=day)
+    assert (len(memory.index(day).skipped), b"crashing" in stored_bytes(memory)) == (3, False)

@@ -24,7 +24,7 @@ from egoscout.copies import restore as restoring
 from egoscout.copies.backup import back_up
 from egoscout.copies.clips import cut_clip
 from egoscout.copies.text import timeline_lines
-from egoscout.errors import InputError, LibraryError, ServerError, UnreadableFileError
+from egoscout.errors import InputError, LibraryError, ModelError, UnreadableFileError
 from egoscout.ingest.indexer import Indexer, IndexReport, existing_places
 from egoscout.ingest.intake import take_in_unindexed
 from egoscout.ingest.runner import embed_text
@@ -71,7 +71,9 @@ class Memory:
         settings = settings or load_settings()
         folder = _library_folder(library, settings)
         if not (create or holds_a_library(folder)):
-            raise LibraryError(f"There is no library in {folder}. Check --library, or run 'scout index FOLDER' first.")
+            raise LibraryError(
+                f"There is no library in {folder}, or it is empty. Run 'scout index FOLDER' first, or check --library."
+            )
         return cls(folder, settings)
 
     def reopened(self) -> "Memory":
@@ -418,7 +420,7 @@ class Memory:
         """The lines beside erased ones have lost their vectors. Without a model, the next indexing makes them."""
         near = self.library.recordings.within(span) if self.models.is_ready("text") else []
         for key in {each.id for each in near}.intersection(self.library.backlog.with_new_text()):
-            with suppress(ServerError):
+            with suppress(ModelError):
                 sum(embed_text(self.library, self.models, key))
 
     def _described(self, stored: Iterable[StoredRecording]) -> list[Recording]:

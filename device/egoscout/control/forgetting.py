@@ -1,6 +1,7 @@
 """Erasing a range of time or whole recordings, and lifting a range."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from pathlib import Path
@@ -9,12 +10,13 @@ from egoscout.control.choosing import choose, spellings
 from egoscout.control.clock_notes import range_in_words, range_warnings
 from egoscout.errors import InputError
 from egoscout.ingest.recognition import Recognised, holder_of, is_forgotten_whole, note_versions, recognise_file
+from egoscout.media.identity import fingerprint
 from egoscout.media.suffixes import SUFFIXES
 from egoscout.period import ALWAYS, Period
 from egoscout.store import erasing
 from egoscout.store.erasing import Part
 from egoscout.store.library import Library, remove_side_copies
-from egoscout.store.recordings import StoredRecording
+from egoscout.store.recordings import StoredRecording, storable
 from egoscout.time import Span, merged
 
 # Times are shown to the millisecond, so one that is typed back may miss a recording's edge by half of that.
@@ -57,7 +59,8 @@ class Forgetting:
         self._is_range = not (paths or recording_ids)
         is_all_at_paths = period == ALWAYS and not recording_ids
         self._places = [place for path in paths for place in spellings(library, path)] if is_all_at_paths else []
-        self._unindexed = list(self._unindexed_files())
+        self._unindexed: dict[Path, tuple[str, Recognised | None]] = {}
+        self._read_unindexed_files()
 
     def preview(self) -> Preview:
         library, parts = self._library, self._parts()
@@ -71,7 +74,7 @@ class Forgetting:
             answers=len(library.answers.with_follow_ups(answers | self._asked_then())),
             range=range_in_words(self._period, self._zone) if self._period != ALWAYS else "",
             warnings=range_warnings(library, self._period, self._zone) if self._is_range else [],
-            unindexed=[str(each.path) for each in self._unindexed],
+            unindexed=list(map(storable, self._unindexed)),
         )
 
     def carry_out(self) -> Preview:
@@ -87,9 +90,10 @@ class Forgetting:
             if self._is_range:
                 library.ranges.add(self._period)
             erasing.erase(library, parts)
-            for each in self._unindexed:
-                library.versions.add(each.version)
-                library.forgotten.pin(each.version.fingerprint, Span())
+            for identity, found in self._unindexed.values():
+                library.forgotten.pin(identity, Span())
+                if found:
+                    library.versions.add(found.version)
             for place in self._places:
                 self._clear(place)
             library.note_change()
@@ -105,24 +109,26 @@ class Forgetting:
         chosen = choose(library, self._paths, None, self._period)
         chosen = [each for each in chosen if not self._ids or each.id in self._ids]
         parts = [(each, _to_the_edges(each, offsets)) for each in chosen for offsets in each.offsets_in(self._period)]
-        for file in self._unindexed:
-            held = [
-                holder_of(library, file.version.fingerprint),
-                *(library.recordings.find(e.id) for e in file.earlier),
-            ]
+        for identity, found in self._unindexed.values():
+            earlier = (library.recordings.find(each.id) for each in (found.earlier if found else ()))
+            held = [holder_of(library, identity), *earlier]
             parts += [(each, Span()) for each in held if each]
         return erasing.reach(library, parts)
 
-    def _unindexed_files(self) -> Iterator[Recognised]:
+    def _read_unindexed_files(self) -> None:
         """Those that have arrived or changed since indexing, in the folders that it has seen."""
-        recordings = self._library.recordings
+        library, recordings = self._library, self._library.recordings
         folders = [each for each in recordings.known_folders() if any(map(each.is_relative_to, self._places))]
         files = [*self._places, *(file for folder in sorted(folders) for file in sorted(folder.glob("[!.]*")))]
         for file in dict.fromkeys(files):
-            if file.suffix.lower() in SUFFIXES and file.is_file() and not recordings.is_as_noted(file):
-                found = recognise_file(self._library, file, self._zone)
-                if found and not is_forgotten_whole(self._library, found.version.fingerprint):
-                    yield found
+            if file.suffix.lower() not in SUFFIXES or not file.is_file() or recordings.is_as_noted(file):
+                continue
+            with suppress(OSError):
+                if is_forgotten_whole(library, identity := fingerprint(file)):
+                    continue
+                # One that was set aside may crash a decoder.
+                is_set_aside = recordings.is_dealt_with(file, file.stat())
+                self._unindexed[file] = identity, None if is_set_aside else recognise_file(library, file, self._zone)
 
     def _clear(self, place: Path) -> None:
         """The names of files that were set aside or skipped there go too."""

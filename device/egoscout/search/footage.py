@@ -35,7 +35,8 @@ class Footage:
         self._searcher, self._library, self._horizon = searcher, searcher.library, horizon
         self._embedded: dict[tuple[int, float], Floats] = {}
         self._originals: dict[int, Path | None] = {}
-        self.missing: set[str] = set()
+        self.missing: dict[str, str] = {}
+        """Each original for which thumbnails stood in, and why."""
         """Originals for which a thumbnail had to stand in."""
 
     @property
@@ -111,8 +112,8 @@ class Footage:
                 frames = frames_at(path, [offset / recording.speed for offset in offsets], longest_side=side)
                 return [(frame.offset * recording.speed, frame.picture) for frame in frames]
             except UnreadableFileError:
-                self._originals[recording.id] = None
-        self.missing.add(recording.path)
+                self._originals[recording.id], self.missing[recording.path] = None, "cannot be decoded"
+        self.missing.setdefault(recording.path, "is offline")
         visible = Span(end=self._horizon - recording.start)
         near = (Span(offset, offset).widened(THUMBNAIL_REACH_SECONDS).within(visible) for offset in offsets)
         found = (self._library.thumbnails.nearest(recording.id, *pair) for pair in zip(offsets, near, strict=True))

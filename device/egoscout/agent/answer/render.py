@@ -1,6 +1,6 @@
 """The words of an answer: the reply, its proof, and what the user should know besides."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -48,9 +48,9 @@ def in_words(confidence: float) -> str:
 
 
 def notes(
-    searcher: Searcher, inquiry: Inquiry, proof: Sequence[Moment], offline: Iterable[str], *, one_video: bool
+    searcher: Searcher, inquiry: Inquiry, proof: Sequence[Moment], missing: Mapping[str, str], *, one_video: bool
 ) -> list[str]:
-    """`offline` are the originals for which thumbnails stood in."""
+    """`missing` are the originals for which thumbnails stood in, each with the reason."""
     library, said = searcher.library, []
     asked, names_a_time = inquiry.when.span.within(Span(end=inquiry.horizon)), inquiry.when.span != Span()
     if inquiry.kind == "request":
@@ -61,8 +61,8 @@ def notes(
         said.append("Some of that time has been forgotten.")
     if not one_video and unindexed(library, searcher.models.identity("image"), inquiry.scope):
         said.append("Some of that time is not yet indexed; run 'scout index' on it.")
-    if missing := sorted(offline):
-        said.append(f"The original {Path(missing[0]).name} is offline, so only its thumbnails were seen.")
+    if path := min(missing, default=None):
+        said.append(f"The original {Path(path).name} {missing[path]}, so only its thumbnails were seen.")
     elif proof and proof[0].is_playable and is_offline(library, library.recordings.get(proof[0].recording_id)):
         said.append(f"The original {Path(proof[0].path).name} is offline.")
     if proof and is_uncertain(proof[0].time_source) and not one_video:
