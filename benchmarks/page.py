@@ -156,7 +156,7 @@ def main(library: Path, questions: tuple[Path, ...], searches: int, asks: int, a
         with scout_ui(copy) as link:
             visit = Visit(browser, link)
             page = visit.open()
-            for day in hours:
+            for day in hours if len(hours) > 1 else ():  # The only day is open already.
                 visit.day(page, day)
             for question in (question for file in files for question in evenly(file, searches)):
                 visit.search(page, question["question"])

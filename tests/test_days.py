@@ -95,3 +95,10 @@ def test_an_excerpt_starts_at_the_best_sentence():
     assert excerpt(text, "my key") == [("… I hang the ", False), ("keys", True), (" up. I sit.", False)]
     assert excerpt(text, "violin") == [(text, False)]
     assert excerpt("", "violin") == []
+
+
+def test_a_forgotten_instant_leaves_its_mark(memory, tmp_path):
+    memory.index(write_timeline(tmp_path / "diary.jsonl", [("2024-03-04 08:00", "I nap.")]))
+    (chapter,) = memory.day("2024-03-04").chapters
+    memory.forget(chapter.start, chapter.until)
+    assert [(gap.start.hour, gap.forgotten) for gap in memory.day("2024-03-04").gaps] == [(8, True)]

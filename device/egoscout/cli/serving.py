@@ -66,7 +66,8 @@ def ui(
 
         from egoscout.web.serving import serving
 
-        memory = open_memory(settings)
+        watching = settings.watch.model_copy(update={"folders": tuple(watched)})  # The page names them.
+        memory = open_memory(settings.model_copy(update={"watch": watching}))
         with serving(memory.reopened, listener, place, certificate):
             _watch(watched, memory, should_stop)
             while not should_stop():

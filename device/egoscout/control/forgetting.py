@@ -169,7 +169,7 @@ def lift(library: Library, period: Period) -> None:
         if not any(span.overlaps(period.on_clock(each)) for each in clocks for span in library.ranges.on_clock(each)):
             raise InputError("No forgotten range lies in that time. 'scout status' shows what is being skipped.")
         library.ranges.add(period, is_lifted=True)
-        for fingerprint in library.ranges.release_lifted():
-            library.recordings.redo_passes(fingerprint)
+        for released in library.ranges.release_lifted():
+            library.recordings.redo_passes(released)
         library.note_change()
     library.write_ledger()

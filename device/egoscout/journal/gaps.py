@@ -36,7 +36,12 @@ def gaps_in(library: Library, day: date, parts: Sequence[Part], zone: tzinfo) ->
     for each in library.recordings.within(whole_day):
         erased += [span.shifted(each.start).within(each.span) for span in library.forgotten.offsets(each.id)]
     erased = merged(span.within(whole_day) for span in erased if span.overlaps(whole_day))
-    forgotten = [part for span in erased for part in span.without(kept) if part.length > _ROUNDING_SECONDS]
+    forgotten = [part for span in erased for part in span.without(kept) if not _is_rounding(part, kept)]
     between = (Span(before.end, after.start) for before, after in pairwise(kept))
     unrecorded = [part for gap in between for part in gap.without(forgotten) if part.length > GAP_SECONDS]
     return [Gap(local(gap.start), local(gap.end), gap in forgotten) for gap in sorted([*forgotten, *unrecorded])]
+
+
+def _is_rounding(part: Span, kept: Sequence[Span]) -> bool:
+    """Away from what is kept, even an instant counts: it held a photo."""
+    return part.length <= _ROUNDING_SECONDS and any(map(part.widened(_ROUNDING_SECONDS).overlaps, kept))

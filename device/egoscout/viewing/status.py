@@ -1,5 +1,6 @@
 """The state of a library, counted from its rows."""
 
+import glob
 import os
 import shutil
 from collections import Counter
@@ -107,8 +108,13 @@ def read_outline(library: Library, settings: Settings, unprepared: list[str]) ->
         is_read_only=library.is_read_only,
         recordings=count,
         pending=library.backlog.unsearchable(),
-        watched_folders={str(folder): os.path.isdir(Path(folder).expanduser()) for folder in settings.watch.folders},  # noqa: PTH112 (never raises)
+        watched_folders={folder: _is_there(folder) for folder in settings.watch.folders},
     )
+
+
+def _is_there(folder: str) -> bool:
+    """A pattern waits for cards, so it is no fault if nothing matches."""
+    return glob.escape(folder) != folder or os.path.isdir(Path(folder).expanduser())  # noqa: PTH112 (never raises)
 
 
 def _was_deleted(path: Path) -> bool:
