@@ -42,5 +42,5 @@ for version in "$@"; do
     "$uv" pip install --quiet --python "$environment" "$package" pytest hypothesis
     # The rest try PyAV, MCP and the clock, which differ most between Pythons.
     "$environment/bin/python" -m pytest -q -p no:cacheprovider \
-        "$root"/tests/{installed.py,test_media.py,test_cameras.py,test_keeping.py,test_mcp.py,test_time.py}
+        "$root"/tests/{installed.py,test_media.py,test_cameras.py,test_control.py,test_mcp.py,test_time.py}
 done
