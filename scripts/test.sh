@@ -2,6 +2,8 @@
 # Sets up, then runs every check. Arguments go to pytest, such as: -m 'not real'
 set -euo pipefail
 cd "$(dirname "$0")/.."
+# Containers often set this. Setup compiles nothing ahead, so each process of the tests would compile torch again.
+unset PYTHONDONTWRITEBYTECODE
 scripts/setup.sh
 export PATH="$PWD/.venv/bin:$PATH"
 ruff check .

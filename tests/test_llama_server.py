@@ -114,8 +114,10 @@ def test_the_vision_role_and_a_server_that_has_stopped(monkeypatch):
         endpoint.look([], "Hello", 5)
 
 
-def test_it_can_teach(url, world, keys_task, tmp_path):
+def test_it_can_teach(url, world, keys_task, tmp_path, monkeypatch):
     """So small a teacher seldom succeeds, but each of its tries is sampled, judged and counted."""
+    # It may ramble to the limit, which takes minutes on a build without AVX.
+    monkeypatch.setattr("egoscout_training.teachers.FULL_TURN_TOKENS", 40)
     teacher = ModelTeacher(Endpoint(url, ModelSettings(), temperature=0.8))
     with closing(Journal(tmp_path / "journal.db")) as journal:
         counts = synthesise(world, teacher, [keys_task], checked_recipe({}, ["data.tries=2"]), journal).counts
