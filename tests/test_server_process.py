@@ -87,8 +87,13 @@ def test_a_server_that_freezes_in_mid_question_is_given_up_on(memory, day, tmp_p
         settings = load_settings()
         with Memory(memory.library.folder, settings, ScriptedModels(settings)) as paired:
             answer = paired.ask("Where are my keys?")
-        looked_on = [step.ran_on for step in answer.steps if step.tool == "video_seg"]
-        assert (answer.reply, looked_on) == ("In the bowl", ["server", "device"])
+        assert answer.reply == "In the bowl"
+        assert [(step.tool, step.ran_on) for step in answer.steps] == [
+            ("rag", "device"),
+            ("video_seg", "server"),
+            ("video_seg", "device"),
+            ("answer", "device"),
+        ]
         assert "The home server did not answer" in answer.notes[0]
         assert (paired.models.server.answered > 0, paired.models.server.missed) == (True, 1)
 
