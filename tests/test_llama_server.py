@@ -56,9 +56,7 @@ def is_up(port):
 
 @pytest.fixture(scope="module")
 def url():
-    with llama_server(
-        "--model", files.gguf_in(MODELS.prepare("policy")), "--ctx-size", "2048", "--n-predict", "80"
-    ) as url:
+    with llama_server("--model", files.gguf_in(MODELS.prepare("policy")), "--ctx-size", "2048") as url:
         yield url
 
 
