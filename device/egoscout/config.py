@@ -36,6 +36,8 @@ class ModelSettings(_Section):
     speech: str = Field(default="openai/whisper-base", min_length=1)
     vision: str = Field(default="HuggingFaceTB/SmolVLM2-500M-Video-Instruct", min_length=1)
     policy: str = Field(default="HuggingFaceTB/SmolLM2-1.7B-Instruct", min_length=1)
+    voices: str = Field(default="onnx-community/pyannote-segmentation-3.0", min_length=1)
+    things: str = Field(default="facebook/dinov2-small", min_length=1)
     provider: Literal["auto", "tensorrt", "cuda", "coreml", "cpu"] = "auto"
     gpu_layers: int = Field(default=-1, ge=-1)
     threads: int = Field(default=0, ge=0, le=1024)
@@ -58,6 +60,8 @@ class IndexSettings(_Section):
     dense_frames_per_minute: int = Field(default=30, ge=0, le=60)
     captions_per_minute: int = Field(default=2, ge=0, le=60)
     readings_per_minute: int = Field(default=4, ge=0, le=60)
+    thing_frames_per_minute: int = Field(default=30, ge=1, le=60)
+    voices: bool = True
     language: str = ""
     hardware_decoding: bool = True
     proxy_side: int = Field(default=0, ge=0, le=1920)

@@ -43,8 +43,10 @@ from egoscout.search.searcher import Preference, Searcher
 from egoscout.search.traces import TracingSearcher
 from egoscout.search.when import read_when
 from egoscout.search.window import Window, on_the_timeline
+from egoscout.spoken import question_in
 from egoscout.store.library import Library, holds_a_library
 from egoscout.store.recordings import StoredRecording
+from egoscout.things.catalogue import Things
 from egoscout.time import Span, parse_duration, read_time, to_time
 from egoscout.viewing import listing, playback
 from egoscout.viewing.listing import Recording as Recording
@@ -62,6 +64,7 @@ class Memory:
         self.settings = settings
         self.models = models or Models(settings)
         self.library = Library(folder)
+        self.things = Things(self.library, self.models, settings)
 
     @classmethod
     def open(
@@ -171,6 +174,11 @@ class Memory:
             as_read = conversation.sources(self.library, exchange.traces)
         conversation.save(self.library, exchange, as_read)
         return exchange
+
+    def hear(self, audio: PathLike | bytes) -> str:
+        """The words of a spoken question, given as a sound file or as its content. They are heard on this device."""
+        with self.library.locks.announce("asking"):
+            return question_in(audio, self.models)
 
     def answers(self) -> list[Exchange]:
         """What `converse` has saved, oldest first."""

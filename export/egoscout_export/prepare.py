@@ -135,6 +135,10 @@ def _convert(role: Role, folder: Path, stage: Path, downloads: Path) -> dict[str
     checkpoint = open_checkpoint(str(folder), downloads, role=role) if role == "policy" else Checkpoint(folder)
     if role == "image":
         return siglip.convert(checkpoint, stage)
+    if role == "things":
+        from egoscout_export import dino
+
+        return dino.convert(checkpoint, stage)
     if role == "reader":
         return t5.convert(checkpoint, stage)
     if role == "speech":

@@ -5,7 +5,19 @@ import sys
 
 import click
 
-from egoscout.cli import asking, control, copies, evaluating, library, machine, pairing, serving, unattended
+from egoscout.cli import (
+    asking,
+    control,
+    copies,
+    evaluating,
+    library,
+    machine,
+    pairing,
+    people,
+    serving,
+    things,
+    unattended,
+)
 from egoscout.cli.common import shared_options
 from egoscout.errors import ScoutError
 from egoscout.stopping import orderly_exit
@@ -23,7 +35,7 @@ def scout() -> None:
         context.with_resource(orderly_exit())
 
 
-for _module in (asking, control, copies, evaluating, library, machine, pairing, serving, unattended):
+for _module in (asking, control, copies, evaluating, library, machine, pairing, people, serving, things, unattended):
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             scout.add_command(_command)

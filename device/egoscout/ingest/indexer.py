@@ -18,10 +18,11 @@ from egoscout.errors import (
 )
 from egoscout.ingest.discovery import files_under
 from egoscout.ingest.intake import redate_lone_chapters, take_in
-from egoscout.ingest.passes import REVISIONS, Pass, Passes
+from egoscout.ingest.passes import REVISIONS, Passes
 from egoscout.ingest.report import CRASH_ADVICE
 from egoscout.ingest.report import IndexReport as IndexReport
 from egoscout.ingest.runner import embed_text, revise, run_pass
+from egoscout.ingest.units import Pass
 from egoscout.media.suffixes import SUFFIXES
 from egoscout.models.files import Role
 from egoscout.models.model_loader import Models

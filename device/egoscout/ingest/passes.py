@@ -13,15 +13,15 @@ import numpy as np
 from egoscout.arrays import Picture
 from egoscout.config import Settings
 from egoscout.ingest.doubled_speech import said_once
+from egoscout.ingest.frames import FrameSource
 from egoscout.ingest.selection import changed_frames, distinct_scenes
+from egoscout.ingest.thing_pass import thing_pass
+from egoscout.ingest.units import Pass, Unit, noting_damage, unit_spans
 from egoscout.media import pictures
 from egoscout.media.audio import SAMPLE_RATE, read_tracks
-from egoscout.media.container import OnDamage
 from egoscout.media.subtitles import read_subtitles
 from egoscout.media.timeline import KINDS, ORIGINS, read_timeline
-from egoscout.media.tracks import damage_remark
-from egoscout.media.video import Frame, frames_at, sample_frames
-from egoscout.models.files import Role
+from egoscout.media.video import Frame
 from egoscout.models.model_loader import Models
 from egoscout.models.offload.remote import Made
 from egoscout.models.offload.wire import ServedRole
@@ -36,31 +36,11 @@ UNIT_SECONDS = 60
 SPEECH_UNIT_SECONDS = 300
 SPEECH_OVERLAP_SECONDS = 20
 TEXT_UNIT_SECONDS = 1800
-EMBEDDING_SIDE = 384
 CAPTION_SIDE = 512
 CAPTION_PROMPT = "Describe this image in one sentence."
 CAPTION_TOKENS = 40
 READING_SIDE = 1024
 READER_NAME = "rapidocr"
-
-
-@dataclass(frozen=True)
-class Unit:
-    """Finished computing that waits to be stored, so that no transaction is open while a model runs."""
-
-    done_until: float
-    store: Callable[[], None]
-
-
-@dataclass(frozen=True)
-class Pass:
-    name: str
-    label: str
-    is_first: bool
-    role: Role | None
-    options: str
-    applies_to: Callable[[StoredRecording], bool]
-    run: Callable[[StoredRecording, Path, float], Iterator[Unit]]
 
 
 @dataclass(frozen=True)
@@ -100,6 +80,7 @@ class Passes:
         every, dense = self._settings.first_pass_seconds, self._settings.dense_frames_per_minute
         captions, language = self._settings.captions_per_minute, self._settings.language
         readings, proxy = self._settings.readings_per_minute, self._settings.proxy_side
+        self._source = FrameSource(library, settings.index)
         self._plans: dict[str, PassPlan] = {}
         self.in_order = (
             Pass("text", "Text", True, None, "", lambda r: r.kind in ("timeline", "subtitles"), self._text),
@@ -114,6 +95,7 @@ class Passes:
                 lambda r: dense > 0 and r.kind == "video",
                 self._dense,
             ),
+            thing_pass(library, models, settings),
             Pass("proxy", "Proxies", False, None, str(proxy), lambda r: proxy > 0 and r.has_pictures, self._proxy),
             Pass(
                 "signs",
@@ -158,26 +140,28 @@ class Passes:
 
     def _frames(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
         every = self._settings.first_pass_seconds
-        for span in _units(recording, resume, every * math.ceil(UNIT_SECONDS / every)):
+        for span in unit_spans(recording, resume, every * math.ceil(UNIT_SECONDS / every)):
             damage: list[float] = []
-            frames = self._sample(recording, path, span, every, on_damage=damage.append)
+            frames = self._source.sample(recording, path, span, every, on_damage=damage.append)
             if not frames and span.length > 2 * every and not self._library.forgotten.offsets(recording.id):
                 log.warning("%s has no picture from %.0f s to %.0f s. It may be cut short.", path, span.start, span.end)
             frames = [frame for frame in frames if not pictures.is_blank(frame.picture)]
             unit = self._embedded(recording, span, frames, {f.offset: pictures.thumbnail(f.picture) for f in frames})
-            yield self._noting_damage(unit, recording, path, "picture", damage)
+            yield noting_damage(unit, self._library, recording, path, "picture", damage)
 
     def _dense(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
         gap = 60 / self._settings.dense_frames_per_minute
-        for span in _units(recording, resume, UNIT_SECONDS):
+        for span in unit_spans(recording, resume, UNIT_SECONDS):
             stored = self._stored_frames(recording, span).starts - recording.start
-            candidates = self._sample(recording, path, span, max(gap / 2, 1))
+            candidates = self._source.sample(recording, path, span, max(gap / 2, 1))
             yield self._embedded(recording, span, changed_frames(candidates, stored.tolist(), gap), {})
 
     def _proxy(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
         side = self._settings.proxy_side
-        for span in _units(recording, resume, UNIT_SECONDS):
-            frames = (f for f in self._sample(recording, path, span, 1, side) if not pictures.is_blank(f.picture))
+        for span in unit_spans(recording, resume, UNIT_SECONDS):
+            frames = (
+                f for f in self._source.sample(recording, path, span, 1, side) if not pictures.is_blank(f.picture)
+            )
             images = {frame.offset: pictures.thumbnail(frame.picture, side) for frame in frames}
             yield Unit(span.end, partial(self._library.thumbnails.add, recording.id, images))
 
@@ -196,7 +180,7 @@ class Passes:
         return self._each_scene(recording, path, resume, job)
 
     def _each_scene(self, recording: StoredRecording, path: Path, resume: float, job: _SceneJob) -> Iterator[Unit]:
-        for span in _units(recording, resume, UNIT_SECONDS):
+        for span in unit_spans(recording, resume, UNIT_SECONDS):
             budget = max(1, round(job.per_minute * span.length / 60))
             stored = self._stored_frames(recording, Span(span.start - UNIT_SECONDS, span.end))
             offsets = stored.starts - recording.start
@@ -207,7 +191,7 @@ class Passes:
             covered = stored.vectors[[any(abs(start - at) < 1e-3 for at in described) for start in stored.starts]]
             own = offsets >= span.start - 1e-4
             chosen = offsets[own][distinct_scenes(stored.vectors[own], covered, budget)].tolist()
-            frames = self._exact(recording, path, chosen, job.side)
+            frames = self._source.exact(recording, path, chosen, job.side)
             said = {frame.offset: job.describe(frame.picture) for frame in frames}
             whole = Span(span.start, max(span.end, 1))
             if job.may_find_nothing:
@@ -249,50 +233,8 @@ class Passes:
             span = Span(start, max([cut, *(row[1] for row in rows)]))
             model = heard[-1].model if heard else ""
             store = partial(self._library.texts.replace, recording.id, span, ("speech",), rows, model)
-            yield self._noting_damage(Unit(span.end, store), recording, path, "sound", damage)
+            yield noting_damage(Unit(span.end, store), self._library, recording, path, "sound", damage)
             start = span.end
-
-    def _noting_damage(
-        self, unit: Unit, recording: StoredRecording, path: Path, part: str, offsets: Sequence[float]
-    ) -> Unit:
-        if not offsets:
-            return unit
-        remark = damage_remark(part)
-        log.warning("Note on %s, near %.0f s: %s.", path, offsets[0], remark)
-
-        def store() -> None:
-            unit.store()
-            self._library.recordings.add_remarks(recording.id, [remark])
-
-        return Unit(unit.done_until, store)
-
-    def _sample(
-        self,
-        recording: StoredRecording,
-        path: Path,
-        span: Span,
-        every: float,
-        side: int = EMBEDDING_SIDE,
-        on_damage: OnDamage = lambda _: None,
-    ) -> list[Frame]:
-        if recording.kind == "photo":
-            return [Frame(0.0, pictures.read_photo(path, side))]
-        sample = partial(
-            sample_frames, longest_side=side, hardware=self._settings.hardware_decoding, on_damage=on_damage
-        )
-        speed = recording.speed
-        return [
-            Frame(frame.offset * speed, frame.picture)
-            for part in span.without(self._library.forgotten.offsets(recording.id))
-            for frame in sample(path, part.start / speed, part.end / speed, every / speed)
-        ]
-
-    def _exact(self, recording: StoredRecording, path: Path, offsets: Sequence[float], side: int) -> list[Frame]:
-        if recording.kind == "photo":
-            return [Frame(0.0, pictures.read_photo(path, side)) for _ in offsets]
-        hardware, in_file = self._settings.hardware_decoding, [offset / recording.speed for offset in offsets]
-        frames = frames_at(path, in_file, longest_side=side, hardware=hardware) if offsets else []
-        return [Frame(frame.offset * recording.speed, frame.picture) for frame in frames]
 
     def _stored_frames(self, recording: StoredRecording, offsets: Span) -> TimedVectors:
         """This recording's frame vectors from the span's start up to, but not at, its end."""
@@ -321,10 +263,3 @@ def _undescribed(whole: Span, said: dict[float, Made[str]]) -> list[Span]:
     offsets = sorted(said)
     edges = [whole.start, *offsets[1:], whole.end]
     return [Span(*edges[index : index + 2]) for index, offset in enumerate(offsets) if not said[offset].value.strip()]
-
-
-def _units(recording: StoredRecording, resume: float, seconds: float) -> Iterator[Span]:
-    """At least one span, so that a photo gets its turn."""
-    for index in range(max(1, math.ceil((recording.duration - resume) / seconds))):
-        start = resume + index * seconds
-        yield Span(start, min(start + seconds, recording.duration))

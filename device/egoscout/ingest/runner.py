@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from egoscout.errors import UnreadableFileError
-from egoscout.ingest.passes import Pass, Passes, Revision, Unit
+from egoscout.ingest.passes import Passes, Revision
+from egoscout.ingest.units import Pass, Unit
 from egoscout.models.model_loader import Models
 from egoscout.store.library import Library
 from egoscout.store.vectors import SLOT_SECONDS, text_space

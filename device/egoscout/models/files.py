@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 from egoscout.errors import ModelError, first_line
 from egoscout.models.interfaces import TURN_FORMAT, Style
 
-Role = Literal["image", "text", "reranker", "reader", "speech", "vision", "policy"]
+Role = Literal["image", "text", "reranker", "reader", "speech", "vision", "policy", "voices", "things"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
 MANIFEST = "manifest.json"

@@ -22,6 +22,7 @@ from egoscout.models.large_readers import SMALL_VISION_MODELS as SMALL_VISION_MO
 from egoscout.models.large_readers import LargeReaders, open_looker
 from egoscout.models.offload.home import HomeServer
 from egoscout.models.offload.routing import BacklogModels, QuestionModels
+from egoscout.models.patches import PatchEmbedder
 from egoscout.models.policies import open_policy
 from egoscout.models.trials import try_out
 
@@ -141,6 +142,12 @@ class Models:
         from egoscout.models.ocr import RapidReader
 
         return RapidReader(self._settings)
+
+    @cached_property
+    def things(self) -> PatchEmbedder:
+        from egoscout.models.dino import DinoEmbedder
+
+        return DinoEmbedder(self.prepare("things"), self._settings)
 
     @property
     def policy(self) -> Generator:

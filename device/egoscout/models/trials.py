@@ -31,6 +31,8 @@ def try_out(role: str, model: Any) -> None:
         model.look([picture], "What colour is this?", 8)
     elif role == "policy":
         model.generate([Message("user", _QUESTION)], 8)
+    elif role == "things":
+        numbers.append(model.embed_patches(picture))
     elif role == "signs":
         model.read(picture)
     elif isinstance(model, _HearsSilence):

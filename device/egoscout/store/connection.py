@@ -9,7 +9,7 @@ from sqlite_utils import Database
 
 from egoscout.errors import LibraryError
 from egoscout.store.locks import Locks
-from egoscout.store.schema import add_third_format, migrations
+from egoscout.store.schema import ADDED_IN_MEMORY, migrations
 
 _KEPT_LOG_BYTES = 16 << 20
 _SHARED_MEMORY_BYTES = 32768
@@ -67,10 +67,10 @@ def open_to_read(path: Path) -> Database:
         if not is_shared:
             db.execute("PRAGMA locking_mode = EXCLUSIVE")
         db.execute("PRAGMA temp_store = MEMORY")
-        if len(lacking := _lacking_migrations(db, path)) > 1:
+        if (lacking := _lacking_migrations(db, path)) - set(ADDED_IN_MEMORY):
             raise LibraryError(f"{path} cannot be read until it is brought up to date. Open a writable copy of it.")
-        if lacking:
-            add_third_format(db, in_memory=True)
+        for name in sorted(lacking):
+            ADDED_IN_MEMORY[name](db, in_memory=True)
         return db
 
 

@@ -100,6 +100,7 @@ def remove_rows(library: "Library", recording: StoredRecording, offsets: Span) -
     library.texts.erase(recording.id, offsets)
     library.vectors.erase_frames(recording.id, offsets.within(recording.extent.widened(1)))
     library.thumbnails.erase(recording.id, offsets)
+    library.things.erase(recording.id, offsets)
 
 
 def place(
@@ -141,6 +142,7 @@ def apply_the_record(library: "Library") -> None:
             if library.recordings.find(recording.id):
                 library.ranges.hold_back(recording.fingerprint, [hold])
                 remove_rows(library, recording, hold.offsets)
+    library.things.drop_forgotten()
     library.answers.erase(library.answers.erased_elsewhere())
     for at, period in library.ranges.ever_forgotten():
         library.answers.erase(library.answers.asked_in(period) & library.answers.asked_in(Period(Span(end=at))))

@@ -25,6 +25,7 @@ from egoscout.store.ranges import Ranges
 from egoscout.store.recordings import Recordings
 from egoscout.store.schema import migrations
 from egoscout.store.texts import Texts
+from egoscout.store.things import StoredThings
 from egoscout.store.thumbnails import Thumbnails
 from egoscout.store.vectors import Vectors
 from egoscout.store.versions import Versions
@@ -63,6 +64,7 @@ class Library:
                 self.thumbnails = Thumbnails(self._db)
                 self.vectors = Vectors(self._db)
                 self.texts = Texts(self._db, self.vectors)
+                self.things = StoredThings(self._db)
                 self.forgotten = Forgotten(self._db)
                 self.ranges = Ranges(self._db)
                 self.versions = Versions(self._db)

@@ -5,6 +5,8 @@ Rows hang on a recording by their offset in seconds, so correcting a camera's cl
 
 from sqlite_utils import Database, Migrations
 
+from egoscout.store.thing_tables import thing_tables
+
 migrations = Migrations("egoscout")
 
 _OWNER = "recording_id INTEGER NOT NULL REFERENCES recordings(id) ON DELETE CASCADE"
@@ -133,3 +135,19 @@ def add_third_format(db: Database, *, in_memory: bool = False) -> None:
         "INSERT INTO facts SELECT 'ledger', 'owed' FROM forgotten LIMIT 1",
     ):
         db.execute(statement)
+
+
+@migrations(name="0004_voices_and_things")
+def _voices_and_things(db: Database) -> None:
+    add_fourth_format(db)
+
+
+def add_fourth_format(db: Database, *, in_memory: bool = False) -> None:
+    """As the third, it only adds tables."""
+    table = "CREATE TEMP TABLE" if in_memory else "CREATE TABLE"
+    for statement in thing_tables(table, _OWNER):
+        db.execute(statement)
+
+
+# What a library that cannot be written may lack, and still be read.
+ADDED_IN_MEMORY = {"0003_versions_and_answers": add_third_format, "0004_voices_and_things": add_fourth_format}

@@ -18,8 +18,9 @@ from egoscout.errors import (
     UnreadableFileError,
 )
 from egoscout.ingest.intake import redate_lone_chapters, take_in
-from egoscout.ingest.passes import Pass, Passes
+from egoscout.ingest.passes import Passes
 from egoscout.ingest.runner import embed_text, run_pass
+from egoscout.ingest.units import Pass
 from egoscout.models.files import Role
 from egoscout.models.model_loader import Models
 from egoscout.store.library import Library

@@ -167,7 +167,8 @@ class BacklogModels(_Routes):
 
     def prepare(self, role: Role) -> None:
         """Makes the model here ready, unless it will never be needed: the server may go when the network does."""
-        if self._modes.mode(_BACKLOG_WORK[role]) != "always" and not self._local.is_ready(role):
+        is_only_there = role in _BACKLOG_WORK and self._modes.mode(_BACKLOG_WORK[role]) == "always"
+        if not is_only_there and not self._local.is_ready(role):
             self._local.prepare(role)
 
     def server_model(self, role: wire.ServedRole) -> str | None:

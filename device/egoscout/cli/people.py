@@ -1,0 +1,1 @@
+"""`scout people` and `scout transcript`."""

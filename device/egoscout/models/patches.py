@@ -1,0 +1,11 @@
+"""What the search for things may ask of a model."""
+
+from typing import Protocol
+
+from egoscout.arrays import Floats, Picture
+from egoscout.models.interfaces import Backend
+
+
+class PatchEmbedder(Backend, Protocol):
+    def embed_patches(self, picture: Picture) -> Floats:
+        """One unit vector for each patch, by row and column."""

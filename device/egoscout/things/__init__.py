@@ -1,0 +1,1 @@
+"""The owner's things: registering them, and where they were last seen."""
