@@ -13,6 +13,7 @@ from scripted import THINGS
 from served import served
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+AXE_CORE = os.environ.get("AXE_CORE")
 LAPTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
 FIRST_PICTURE = """async (video) => {
@@ -65,7 +66,7 @@ def visit(browser, memory):
 
 
 def ask(page, question):
-    expect(page.locator(".composer .bar button")).to_be_enabled()
+    expect(page.locator(".composer .primary")).to_be_enabled()
     page.locator(".composer .bar input").fill(question)
     page.keyboard.press("Enter")
     return page.locator(".exchange").last

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from answers import NOTE, SOURCE, STATE, give_fixed_answers
-from browsers import LAPTOP, PHONE, ask, button, first_picture_played, search
+from browsers import AXE_CORE, LAPTOP, PHONE, ask, button, first_picture_played, search
 from PIL import Image
 from playwright.sync_api import expect
 from scripted import THINGS, CapableLooker, home_server, write_timeline, write_video
@@ -17,7 +17,6 @@ from egoscout.models.offload import pairing
 
 pytest_plugins = ["browsers"]
 
-AXE_CORE = os.environ.get("AXE_CORE")
 MARKUP = "<img src=x onerror=alert(1)>"
 
 

@@ -9,7 +9,7 @@ import jsonschema
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
-from scripted import ScriptedModels, thing_in, write_timeline, write_video
+from scripted import ScriptedModels, thing_in, write_timeline, write_tone, write_video
 from served import KEY, client, served
 
 import egoscout
@@ -67,6 +67,8 @@ def test_replies_match_the_description(api, memory, footage, tmp_path):
         ("GET", "/api/search", {"params": {"text": "lunch"}}),
         ("POST", "/api/search", {"content": memory.frame_at(1, 6).content}),
         ("POST", "/api/ask", {"json": {"question": "Where is the apple?"}}),
+        ("POST", "/api/hear", {"content": write_tone(tmp_path / "said.wav", 2).read_bytes()}),
+        ("POST", "/api/speak", {"json": {"text": "In the bowl."}}),
         ("GET", "/api/lines", {"params": {"start": 1709553000, "end": 1709555000}}),
         *(("GET", f"/api/{name}", {}) for name in ("calendar", "days/{when}", "outline", "status", "server")),
         *(("GET", f"/api/recordings/{{recording_id}}{part}", {}) for part in ("", "/original")),

@@ -1,5 +1,6 @@
 """Commands that search and answer."""
 
+import sys
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -7,9 +8,12 @@ import click
 
 from egoscout.cli.common import Command, current_settings, json_option, open_memory, shared_options
 from egoscout.cli.output import clipped, say, say_json, say_moment
+from egoscout.errors import InputError
 
 if TYPE_CHECKING:
     from egoscout import Answer, Step
+    from egoscout.config import Settings
+    from egoscout.memory import Memory
 
 _HEADINGS = {
     "answered": "Evidence:",
@@ -53,7 +57,8 @@ def search(text: str, since: str | None, before: str | None, limit: int, as_json
 
 
 @click.command()
-@click.argument("question")
+@click.argument("question", required=False)
+@click.option("--audio", metavar="FILE", help="Hear the question in this recording of up to 60 s; - is standard input.")
 @click.option("--at", metavar="TIME", help="Ask as if it were this time. Nothing later is visible.")
 @click.option("--choice", "choices", multiple=True, metavar="TEXT", help="A possible answer. Repeat it for each.")
 @click.option("--video", metavar="FILE", help="Answer about this video alone, with no library.")
@@ -61,7 +66,8 @@ def search(text: str, since: str | None, before: str | None, limit: int, as_json
 @json_option
 @shared_options
 def ask(
-    question: str,
+    question: str | None,
+    audio: str | None,
     at: str | None,
     choices: tuple[str, ...],
     video: str | None,
@@ -69,19 +75,47 @@ def ask(
     **flags: str | int | None,
 ) -> None:
     """Answer QUESTION with the moment that proves it, or say that nothing was found."""
+    if (question is None) == (audio is None):
+        raise click.UsageError("Give either a QUESTION or --audio FILE.", click.get_current_context())
     from egoscout.memory import ask_video
     from egoscout.models.offload.home import HomeServer
 
     settings = current_settings(**flags)
     on_step = partial(_say_step, with_place=HomeServer(settings.server).is_paired)
-    if video is None:
-        answer = open_memory(settings, needs_content=True).ask(question, at, choices, on_step=on_step)
+    memory = open_memory(settings, needs_content=True) if video is None else None
+    if question is None:
+        question = _hear(_recording(str(audio)), memory, settings)
+        say(f"Heard: {question}", err=as_json)
+    if memory:
+        answer = memory.ask(question, at, choices, on_step=on_step)
     else:
-        answer = ask_video(video, question, choices, at=at, on_step=on_step, settings=settings)
+        answer = ask_video(str(video), question, choices, at=at, on_step=on_step, settings=settings)
     if as_json:
-        say_json(answer)
+        say_json(answer if audio is None else vars(answer) | {"heard": question})
     else:
         _say_answer(answer, with_frames=video is not None)
+
+
+def _recording(name: str) -> str | bytes:
+    from egoscout.media.voice_note import MAX_BYTES
+
+    if name != "-":
+        return name
+    if sys.stdin is None or sys.stdin.isatty():
+        raise InputError("Nothing is piped in. Pipe a recording to '--audio -', or name its file.")
+    return sys.stdin.buffer.read(MAX_BYTES + 1)
+
+
+def _hear(audio: str | bytes, memory: "Memory | None", settings: "Settings") -> str:
+    """The speech model is let go afterwards, to leave room for those that answer."""
+    from egoscout.models.model_loader import Models
+    from egoscout.spoken import question_in
+
+    if memory is None:
+        return question_in(audio, Models(settings))
+    question = memory.hear(audio)
+    memory.models.unload("speech")
+    return question
 
 
 def _say_step(step: "Step", *, with_place: bool = False) -> None:

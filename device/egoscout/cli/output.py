@@ -2,6 +2,9 @@
 
 import dataclasses
 import json
+import os
+import shutil
+import sys
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,6 +35,31 @@ def say_table(rows: list[list[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def say_qr_code(link: str, caption: str) -> None:
+    """Says nothing unless the output is a terminal that can draw it."""
+    if not sys.stdout.isatty() or os.environ.get("TERM") == "dumb" or "utf" not in sys.stdout.encoding.lower():
+        return
+    import segno
+
+    try:
+        rows = [list(row) for row in segno.make_qr(link, error="L").matrix_iter()]
+    except segno.DataOverflowError:
+        return
+    if len(rows) > shutil.get_terminal_size().columns:
+        say(f"For a QR code of the link, widen the terminal to {len(rows)} columns and start again.")
+        return
+    say(caption)
+    rows.append(rows[-1])  # Two rows go on a line, and their number is odd.
+    for upper, lower in zip(rows[::2], rows[1::2], strict=True):
+        click.echo("".join(map(_two_modules, upper, lower)) + "\x1b[0m")
+
+
+def _two_modules(upper: int, lower: int) -> str:
+    """Themes change the first 16 colours, but not this white and black. A background fills the gaps between lines."""
+    colours = (231, 16)
+    return f"\x1b[48;5;{colours[upper]};38;5;{colours[lower]}m" + (" " if upper == lower else "\N{LOWER HALF BLOCK}")
 
 
 def clipped(text: str, length: int) -> str:

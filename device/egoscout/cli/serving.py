@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import click
 
 from egoscout.cli.common import current_settings, open_memory, shared_options
-from egoscout.cli.output import say
+from egoscout.cli.output import say, say_qr_code
 from egoscout.cli.unattended import folders_to_watch, stop_on_signal
 from egoscout.errors import InputError, ScoutError
 from egoscout.web import address
@@ -59,6 +59,10 @@ def ui(
         bound = listener.getsockname()
         place = address.Address(bound[0], bound[1], key, known, bool(certificate))
         say(place.link)
+        if phone_link := place.phone_link(names):
+            say_qr_code(
+                phone_link, f"Scan this with a phone to open {phone_link.partition('/?')[0]}. It holds the key."
+            )
         if not (place.is_loopback or certificate):
             say("Others on this network can read the key and the footage in transit. Add --certificate.", err=True)
         if not no_browser:

@@ -5,8 +5,10 @@ import ipaddress
 import re
 import secrets
 import socket
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from egoscout.errors import InputError
 from egoscout.outputs import new_file
@@ -36,6 +38,13 @@ class Address:
         scheme = "https" if self.is_encrypted else "http"
         return f"{scheme}://{f'[{host}]' if ':' in host else host}:{self.port}/?key={self.key}"
 
+    def phone_link(self, typed_names: Sequence[str] = ()) -> str | None:
+        """A link for another device, if one is known. A proxy's scheme and port are known only from a whole address."""
+        links = [self.link]
+        if self.is_loopback:
+            links = [f"{name.strip().lower().rstrip('/')}/?key={self.key}" for name in typed_names if "://" in name]
+        return next((link for link in links if not _is_this_machine(urlsplit(link).hostname or "")), None)
+
     def is_called(self, name: str) -> bool:
         """A foreign site can point its own name at this machine, but it cannot be called by a bare address."""
         try:
@@ -43,6 +52,13 @@ class Address:
         except ValueError:
             return name in ("localhost", *self.names)
         return named == bound or named.is_loopback or bound.is_unspecified or name in self.names
+
+
+def _is_this_machine(name: str) -> bool:
+    try:
+        return ipaddress.ip_address(name).is_loopback
+    except ValueError:
+        return name == "localhost"
 
 
 def host_name(typed: str) -> str:

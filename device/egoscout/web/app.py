@@ -16,7 +16,7 @@ from starlette.types import ASGIApp
 from egoscout.errors import InputError, ScoutError
 from egoscout.text import one_line
 from egoscout.viewing.playback import NothingToShowError
-from egoscout.web import browsing, owning, playing
+from egoscout.web import aloud, browsing, owning, playing
 from egoscout.web.address import Address
 from egoscout.web.endpoints import OpenMemory, endpoint
 from egoscout.web.guard import STATIC, Guard
@@ -56,13 +56,17 @@ def _bytes_of(*media_types: str) -> dict[str, Any]:
     return {"content": {each: {"schema": {"type": "string", "format": "binary"}} for each in media_types}}
 
 
+def _takes(*media_types: str) -> dict[str, Any]:
+    return {"requestBody": {"required": True} | _bytes_of(*media_types)}
+
+
 def _sends(*media_types: str) -> dict[str, Any]:
     return {"response_class": Response, "responses": {200: _bytes_of(*media_types)}}
 
 
 # What a handler's annotations cannot tell the description.
 _NOT_JSON: dict[Callable[..., object], dict[str, Any]] = {
-    browsing.search_by_photo: {"openapi_extra": {"requestBody": {"required": True} | _bytes_of("image/*")}},
+    browsing.search_by_photo: {"openapi_extra": _takes("image/*")},
     playing.frame: _sends("image/jpeg", "image/webp"),
     playing.original: _sends("video/*", "audio/*"),
     playing.clip: _sends("video/mp4", "audio/mp4"),
@@ -100,6 +104,8 @@ def make_app(open_memory: OpenMemory, questions: Questions, address: Address) ->
     for file in (file for file in _FOLDER.rglob("*") if file.suffix in _TYPES):
         _add_file(app, STATIC + file.relative_to(_FOLDER).as_posix(), file, _TYPES[file.suffix])
     app.post("/api/ask", response_class=_JsonLines, response_model=StepEvent | AnswerEvent | ErrorEvent)(questions.ask)
+    app.post("/api/hear", openapi_extra=_takes("audio/*", "video/*"))(questions.hear)
+    app.post("/api/speak", **_sends("audio/wav"))(aloud.speak)
     for name, handler in HANDLERS.items():
         (method, path), respond = name.split(), endpoint(open_memory, handler)
         app.add_api_route(path, respond, methods=[method], **_NOT_JSON.get(handler, {}))

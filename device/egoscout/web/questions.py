@@ -18,9 +18,11 @@ from egoscout import Step
 from egoscout.conversation import Exchange
 from egoscout.errors import ScoutError, first_line
 from egoscout.json_text import as_json
+from egoscout.web.aloud import for_the_ear
 from egoscout.web.endpoints import OpenMemory
 from egoscout.web.headlines import headline_and_detail
-from egoscout.web.shapes import AnswerEvent, ErrorEvent, Lead, Question, ShownExchange, ShownStep, StepEvent
+from egoscout.web.reading import Sound
+from egoscout.web.shapes import AnswerEvent, ErrorEvent, Heard, Lead, Question, ShownExchange, ShownStep, StepEvent
 
 log = logging.getLogger(__name__)
 
@@ -50,11 +52,11 @@ def shown_exchange(exchange: Exchange, zone: tzinfo) -> ShownExchange:
     headline, detail = headline_and_detail(exchange.answer)
     fields: dict[str, Any] = vars(exchange) | vars(exchange.answer) | {"steps": steps}
     del fields["answer"], fields["traces"]
-    return ShownExchange(**fields, headline=headline, detail=detail)
+    return ShownExchange(**fields, headline=headline, detail=detail, spoken=for_the_ear(exchange.answer))
 
 
 class Questions:
-    """One thread owns the vision and language models, which cannot serve two callers."""
+    """One thread owns the speech, vision and language models, which cannot serve two callers."""
 
     def __init__(self, open_memory: OpenMemory) -> None:
         self._open_memory = open_memory
@@ -74,13 +76,30 @@ class Questions:
             cancelled.set()
         self._thread.shutdown(wait=False, cancel_futures=True)
 
+    def _require_room(self) -> None:
+        if len(self._waiting) >= MAX_WAITING:
+            raise HTTPException(429, f"{MAX_WAITING} questions are waiting already. Ask again when one is answered.")
+
+    async def hear(self, sound: Sound) -> Heard:
+        """The words in a recording of at most 60 s, by this device's own speech model. Nothing is asked or kept."""
+
+        def listen() -> str:
+            with self._open_memory() as memory:
+                return memory.hear(sound)
+
+        self._require_room()
+        self._waiting.add(turn := threading.Event())
+        try:
+            return Heard(await asyncio.wrap_future(self._thread.submit(listen)))
+        finally:
+            self._waiting.discard(turn)
+
     async def ask(self, request: Request, asked: Question) -> Response:
         """Sends a line of JSON for each step, then one for the answer, which is saved.
 
         Closing the connection cancels the question, at the end of its current step.
         """
-        if len(self._waiting) >= MAX_WAITING:
-            raise HTTPException(429, f"{MAX_WAITING} questions are waiting already. Ask again when one is answered.")
+        self._require_room()
         loop, events, cancelled = asyncio.get_running_loop(), asyncio.Queue[Event](), threading.Event()
 
         def emit(event: Event) -> None:

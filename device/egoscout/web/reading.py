@@ -10,6 +10,7 @@ from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
 from egoscout.errors import InputError
+from egoscout.media import voice_note
 
 MAX_JSON_BYTES, MAX_PHOTO_BYTES = 32_000, 40_000_000
 
@@ -59,6 +60,13 @@ async def _photo(request: Request) -> bytes:
 
 Photo = Annotated[bytes, Depends(_photo)]
 """The whole body, whatever its stated type."""
+
+
+async def _sound(request: Request) -> bytes:
+    return await _body(request, voice_note.MAX_BYTES, voice_note.TOO_LARGE)
+
+
+Sound = Annotated[bytes, Depends(_sound)]
 
 
 def _json_object(body: bytes) -> dict[str, Any]:

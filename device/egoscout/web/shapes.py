@@ -26,6 +26,10 @@ class Question(_Body):
     follows: str | None = Field(None, description="The id of the answer that 'it' or 'that' refers to.")
 
 
+class ToSpeak(_Body):
+    text: str = Field(max_length=4000)
+
+
 class ToForget(_Body):
     """A range, or recordings, or that range in those. A time without a zone is on each recording's own clock."""
 
@@ -43,6 +47,13 @@ class ToLift(_Body):
 class TrueStart(_Body):
     to: str = Field(description="Without a zone it is on the recording's own clock, and without a date on its own day.")
     whole_camera: bool = Field(False, description="Whether all recordings from its camera move by as much.")
+
+
+@dataclass(frozen=True)
+class Heard:
+    """The words of a spoken question, which has not been asked yet."""
+
+    heard: str
 
 
 @dataclass(frozen=True)
@@ -114,7 +125,10 @@ class ShownStep(Step):
 
 @dataclass(frozen=True, kw_only=True)
 class ShownExchange(Answer):
-    """A question with its answer. `headline` and `detail` are the text in two parts, without notes or confidence."""
+    """A question with its answer. `headline` and `detail` are the text in two parts, without notes or confidence.
+
+    `spoken` is the answer in words to be said aloud.
+    """
 
     id: str
     asked: datetime
@@ -125,6 +139,7 @@ class ShownExchange(Answer):
     steps: list[ShownStep]  # type: ignore[assignment]  # Nothing appends to it.
     headline: str
     detail: str
+    spoken: str
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,13 @@ import { Conversation } from "./conversation.js";
 import { el, fill } from "./dom.js";
 import { historyPanel } from "./history.js";
 import { icon } from "./icons.js";
+import { listener } from "./listener.js";
+import { speaker } from "./speaker.js";
 import { button, field, form, hasKeyboard, heading, hint, timeInput } from "./widgets.js";
 
 const OPENERS = ["Where did I leave my keys?", "What did I do yesterday?", "When did I last see my phone?"];
 const FOLLOW_UPS = ["And before that?", "And after that?", "And the time before?"];
+const FAILED = "I could not answer. The page says why.";
 const AS_OF = "On your home clock, unless you add an offset. Nothing later is seen; “yesterday” counts from it.";
 
 export function askView() {
@@ -25,8 +28,13 @@ export function askView() {
     goTo(begin());
     input.focus();
   });
+  const mouth = speaker();
+  const ear = listener({
+    onStart: mouth.getReady, onHeard: (text) => ask(text, true), onFailure: mouth.say, onEdit: edit,
+  });
   const composer = form("composer", () => ask(input.value) && (input.value = ""),
-    el("div.bar", {}, input, send), suggestions, asOf);
+    el("div.bar", {}, input, ear.button, send), ear.element, mouth.trouble, suggestions,
+    el("div.options", {}, asOf, mouth.toggle));
   const element = el("section.view.ask", { onkeydown },
     el("div.conversation", {}, heading("Ask", restart), elsewhere, lede, place, composer), earlier.element);
   const conversations = new Map();
@@ -45,6 +53,12 @@ export function askView() {
     if (event.key === "Escape" && latest?.conversation === shown) latest.controller.abort();
   }
 
+  function edit(text) {
+    if (latest?.conversation === shown) latest.controller.abort();
+    input.value = text;
+    input.focus();
+  }
+
   /** A time that is folded away must not apply unseen. */
   function showAsOf() {
     asOfSummary.textContent = at.value.trim() ? `Asking as of ${at.value.trim()}` : "Ask as of another time";
@@ -56,6 +70,7 @@ export function askView() {
     if (latest?.conversation === shown && !isRunning()) latest = null;
     if (place.firstChild !== shown.element) fill(place, shown.element);
     [lede.hidden, place.hidden, restart.hidden, send.disabled] = [hasBegun, !hasBegun, !hasBegun, isRunning()];
+    ear.button.disabled = isRunning();
     input.ariaLabel = shown.last ? "Follow-up question" : "Question";
     input.placeholder = shown.last ? "Ask a follow-up, or something new" : "Where did I leave my keys?";
     const offered = isRunning() ? [] : shown.last?.found ? FOLLOW_UPS : hasBegun ? [] : OPENERS;
@@ -75,7 +90,13 @@ export function askView() {
     showState();
   }
 
+  function hush() {
+    ear.reset();
+    mouth.stop();
+  }
+
   function goTo(conversation) {
+    hush();
     shown = conversation;
     remember("pushState");
   }
@@ -91,11 +112,16 @@ export function askView() {
   }
 
   /** Returns whether it is asked. One question runs at a time. */
-  function ask(text) {
+  function ask(text, wasHeard = false) {
     if (isRunning() || !text.trim()) return false;
+    if (!wasHeard) ear.reset();
+    mouth.getReady();
     const asked = (latest = { text, conversation: shown, controller: new AbortController(), state: "Still answering" });
     shown.ask(text, at.value.trim(), asked.controller, () => ask(text)).then((isAnswered) => {
       asked.state = isAnswered ? "Answered" : "Could not answer";
+      // Someone who is not looking must learn of a misheard question, and of a failure.
+      const reply = isAnswered ? asked.conversation.last.spoken : FAILED;
+      if (!asked.controller.signal.aborted) mouth.say(wasHeard ? `You asked: ${text} … ${reply}` : reply);
       remember();
       if (asked.conversation !== shown || element.hidden) return;
       showLastCard();
@@ -120,7 +146,11 @@ export function askView() {
     remember();
   }
 
+  addEventListener("popstate", hush);
   addEventListener("librarychange", async () => {
+    // What is being said, or was heard, may be among what is forgotten.
+    mouth.stop();
+    ear.dropWords();
     earlier.refresh(shown.id);
     await Promise.all([...conversations.values()].map((each) => each.dropErased()));
     if (!isRunning() && !latest?.conversation.element.hasChildNodes()) latest = null;

@@ -14,6 +14,8 @@ const PATHS = {
   play: "M8 5.5v13l11-6.5z",
   text: "M5 6h14M5 10h14M5 14h14M5 18h8",
   sound: "M4 10v4M8 7v10M12 4v16M16 8v8M20 11v2",
+  microphone: "M9 6a3 3 0 0 1 6 0v5a3 3 0 0 1-6 0zM5.5 11a6.5 6.5 0 0 0 13 0M12 17.5V21",
+  stop: "M7.5 7.5h9v9h-9z",
   check: "M5 12.5l4.5 4.5L19 7.5",
   eye: `M2 12Q12 -1 22 12Q12 25 2 12z${ring(12, 12, 1.5)}`,
   close: "M6 6l12 12M18 6L6 18",
