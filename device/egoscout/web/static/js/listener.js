@@ -9,7 +9,7 @@ import { button, notice } from "./widgets.js";
 const MAX_BYTES = 40_000_000;
 const TOO_LARGE = "The recording is over 40 MB. Record the question alone, without video.";
 const PLAIN_HTTP = "Browsers keep the microphone from a page on plain HTTP, so this uses your device’s own recorder. "
-  + "To ask with one tap, give 'scout ui --certificate' a certificate.";
+  + "To ask with one tap, serve it over HTTPS with 'scout ui --certificate'.";
 const NO_RECORDER = "This browser cannot record, so this uses your device’s own recorder.";
 
 export function listener({ onStart, onHeard, onFailure, onEdit }) {
@@ -66,7 +66,7 @@ export function listener({ onStart, onHeard, onFailure, onEdit }) {
       finish: finish.signal,
       onStart() {
         taken.finish = finish;
-        showWork("live", "Listening. Pause when you are done.");
+        showWork("live", "Listening. Pause to finish.");
       },
       onLevel: (level) => tap.style.setProperty("--level", Math.min(1, 3 * Math.sqrt(level)).toFixed(1)),
     });
