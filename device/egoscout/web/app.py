@@ -104,7 +104,7 @@ def make_app(open_memory: OpenMemory, questions: Questions, address: Address) ->
     for file in (file for file in _FOLDER.rglob("*") if file.suffix in _TYPES):
         _add_file(app, STATIC + file.relative_to(_FOLDER).as_posix(), file, _TYPES[file.suffix])
     app.post("/api/ask", response_class=_JsonLines, response_model=StepEvent | AnswerEvent | ErrorEvent)(questions.ask)
-    app.post("/api/hear", openapi_extra=_takes("audio/*", "video/*"))(questions.hear)
+    app.post("/api/hear", openapi_extra=_takes("audio/*", "video/*", "application/octet-stream"))(questions.hear)
     app.post("/api/speak", **_sends("audio/wav"))(aloud.speak)
     for name, handler in HANDLERS.items():
         (method, path), respond = name.split(), endpoint(open_memory, handler)

@@ -48,6 +48,12 @@ export function listener({ onStart, onHeard, onFailure, onEdit }) {
     if (canRecord()) return take(fromMicrophone);
     show();
     fill(trouble, notice("caution", isSecureContext ? NO_RECORDER : PLAIN_HTTP));
+    pick();
+  }
+
+  /** Safari reports a choice only from an input that is in the page. */
+  function pick() {
+    trouble.after(picker);
     picker.click();
   }
 
@@ -92,7 +98,7 @@ export function listener({ onStart, onHeard, onFailure, onEdit }) {
     } catch (error) {
       if (current !== taken) return;
       reset();
-      const instead = taken.wantsMicrophone && button("link", "Use a recording instead", () => picker.click());
+      const instead = taken.wantsMicrophone && button("link", "Use a recording instead", pick);
       fill(trouble, notice("error", error.message, " ", instead));
       onFailure(error.message);
     }
@@ -107,5 +113,5 @@ export function listener({ onStart, onHeard, onFailure, onEdit }) {
   // Nobody can see that a hidden page is listening.
   document.addEventListener("visibilitychange", () => document.hidden && current?.wantsMicrophone && reset());
   show();
-  return { button: tap, element: [status, trouble, picker], reset, dropWords: () => current || fill(status) };
+  return { button: tap, element: [status, trouble], reset, dropWords: () => current || fill(status) };
 }
