@@ -240,6 +240,25 @@ class Ears:
         return [Utterance(second, second + 1, f"remark{second}") for second in loud]
 
 
+class Pitches:
+    """Each pitch is a voice. It hears none unless `is_listening`, so that other tests' tones get no speakers."""
+
+    runs_on = "a script"
+    is_listening = False
+
+    def activity(self, samples):
+        pitches = [self._pitch(frame) for frame in samples.reshape(100, -1)]
+        heard = [*filter(None, dict.fromkeys(pitches))][:3] if self.is_listening else []
+        return np.array([[pitch == each for each in [*heard, -1, -1, -1][:3]] for pitch in pitches], np.float32)
+
+    def embed_voice(self, samples):
+        return np.eye(81, dtype=np.float32)[self._pitch(samples)]
+
+    def _pitch(self, samples):
+        """In hundreds of hertz, and 0 for silence."""
+        return round(np.abs(np.fft.rfft(samples)).argmax() * 160 / len(samples)) * int(np.abs(samples).mean() > 0.02)
+
+
 class Writer:
     """Writes the given turns in order, raising those that are errors, and keeps what it was sent."""
 
@@ -275,6 +294,7 @@ class ScriptedModels(Models):
     reranker = cached_property(lambda self: Words())
     reader = cached_property(lambda self: Reader())
     speech = cached_property(lambda self: Ears())
+    voices = cached_property(lambda self: Pitches())
     vision = cached_property(lambda self: CapableLooker())
     large_readers = cached_property(lambda self: Readers(self, self._settings))
     signs = cached_property(lambda self: Looker())

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import date, datetime, timedelta
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +35,9 @@ from egoscout.media.probe import MAX_PIXELS
 from egoscout.models.files import Role
 from egoscout.models.model_loader import Models
 from egoscout.outputs import new_file
+from egoscout.people.directory import People, embed_changed_text
+from egoscout.people.transcript import TranscriptLine as TranscriptLine
+from egoscout.people.transcript import correct_line, read_transcript
 from egoscout.period import Period, TimeLike, read_period
 from egoscout.search.likeness import PHOTO_SIDE, find_alike
 from egoscout.search.meals import with_real_meal_time
@@ -64,6 +68,7 @@ class Memory:
         self.settings = settings
         self.models = models or Models(settings)
         self.library = Library(folder)
+        self.people = People(self.library, self.models, settings)
         self.things = Things(self.library, self.models, settings)
 
     @classmethod
@@ -199,6 +204,26 @@ class Memory:
         """The words of at most two hours, given in seconds since the epoch."""
         with self.library.snapshot():
             return listing.lines(self.library, Span(start, end), kind)
+
+    def transcript(
+        self,
+        since: TimeLike | None = None,
+        before: TimeLike | None = None,
+        speaker: str | None = None,
+        *,
+        limit: int | None = None,
+    ) -> list[TranscriptLine]:
+        """What was said, in order. `speaker` keeps to one name, or to one voice's label."""
+        with self.library.snapshot():
+            return list(islice(read_transcript(self.library, self._period(since, before), speaker or None), limit))
+
+    def correct(self, line_id: str, text: str | None = None, *, speaker: str | None = None) -> TranscriptLine | None:
+        """Corrects a line of speech, also for when it is indexed again. Empty text removes it, and None is returned."""
+        with self._changing():
+            with self.library.transaction():
+                line = correct_line(self.library, line_id, text, speaker)
+            embed_changed_text(self.library, self.models, wait=False)
+        return line
 
     def day(self, day: date | str) -> Day:
         """One day on the wearer's clock, such as "2024-03-04", "yesterday" or "last Tuesday"."""

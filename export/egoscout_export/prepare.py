@@ -79,6 +79,10 @@ def _build(role: Role, source: str, stage: Path, downloads: Path) -> dict[str, A
     name, quant = split_quant(source)
     if quant and role not in ready_made.GGUF_ROLES:
         raise ModelError(f"{source} names a GGUF file, which the {role} role cannot be prepared from. {_mend(role)}")
+    if role == "voices":
+        from egoscout_export import voices
+
+        return voices.build(name, stage, downloads)
     if not (twin := ready_made.twin_of(role, name)):
         return _build_from(role, name, quant, stage, downloads)
     try:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from typing import Annotated, Any, TypeVar
 
@@ -142,9 +142,7 @@ def _add_model_routes(routes: APIRouter, calls: Calls) -> None:
 
         def work(model: Any) -> list[wire.Heard]:
             transcriber = model.speaking(language) if isinstance(model, Multilingual) else model
-            return [
-                wire.Heard(start=each.start, end=each.end, text=each.text) for each in transcriber.transcribe(samples)
-            ]
+            return [wire.Heard.model_validate(asdict(each)) for each in transcriber.transcribe(samples)]
 
         return calls.start("transcribe", "speech", priority, work)
 

@@ -19,7 +19,7 @@ def timeline_lines(library: Library, period: Period) -> Iterator[str]:
                 "end": recording.local_time(line.end).isoformat(),
                 "kind": "caption" if line.kind in ORIGINS else line.kind,
                 "text": line.text,
-                "speaker": line.speaker,
+                "speaker": line.label,
                 "origin": line.kind if line.kind in ORIGINS else None,
             }
             text = json.dumps({key: value for key, value in record.items() if value}, ensure_ascii=False)

@@ -67,6 +67,11 @@ def replace_earlier(library: Library, found: Recognised, new: StoredRecording) -
         else:
             library.answers.erase(library.answers.drawn_from(old, Span()))  # They state the old times.
             library.note_change()
+        library.voices.hand_over(old.id, new.id)
+        library.spoken.hand_over(old.id, new.id, shift)
+        for hidden in [*library.forgotten.offsets(new.id), *Span().without([new.extent.widened(1)])]:
+            library.spoken.erase(new.id, hidden)
+            library.voices.erase(new.id, hidden)
         recordings.inherit_places(new.id, old.id)
         for subtitles in recordings.followers(old.id):
             attach(library, subtitles, new)

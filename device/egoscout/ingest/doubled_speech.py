@@ -6,6 +6,7 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from egoscout.arrays import Floats
+from egoscout.heard import text_of
 from egoscout.media.audio import SAMPLE_RATE
 from egoscout.models.interfaces import Utterance
 
@@ -24,8 +25,17 @@ def said_once(sounds: Sequence[Floats], heard: Sequence[Sequence[Utterance]]) ->
         meanwhile = [other for its, other in kept if its != track and other.start < line.end and line.start < other.end]
         known = " ".join(other.text for other in sorted(meanwhile, key=lambda other: other.start))
         if text := "".join(part for part in _SENTENCE_END.split(line.text) if not _is_among(part, known)).strip():
-            kept.append((track, replace(line, text=text)))
+            kept.append((track, line if text == line.text.strip() else _cut_down(line, text)))
     return sorted((line for _, line in kept), key=lambda line: line.start)
+
+
+def _cut_down(line: Utterance, text: str) -> Utterance:
+    """Its words are kept if those that are left stood together."""
+    for first in range(len(line.words)):
+        for last in range(first, len(line.words)):
+            if text_of(line.words[first : last + 1]) == text:
+                return Utterance.of(line.words[first : last + 1])
+    return replace(line, text=text, words=())
 
 
 def _loudness(sound: Floats, line: Utterance) -> float:

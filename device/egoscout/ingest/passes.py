@@ -12,13 +12,13 @@ import numpy as np
 
 from egoscout.arrays import Picture
 from egoscout.config import Settings
-from egoscout.ingest.doubled_speech import said_once
 from egoscout.ingest.frames import FrameSource
 from egoscout.ingest.selection import changed_frames, distinct_scenes
+from egoscout.ingest.speech_pass import transcribe
 from egoscout.ingest.thing_pass import thing_pass
 from egoscout.ingest.units import Pass, Unit, noting_damage, unit_spans
+from egoscout.ingest.voice_pass import tell_voices_apart
 from egoscout.media import pictures
-from egoscout.media.audio import SAMPLE_RATE, read_tracks
 from egoscout.media.subtitles import read_subtitles
 from egoscout.media.timeline import KINDS, ORIGINS, read_timeline
 from egoscout.media.video import Frame
@@ -33,8 +33,6 @@ from egoscout.time import Span
 log = logging.getLogger(__name__)
 
 UNIT_SECONDS = 60
-SPEECH_UNIT_SECONDS = 300
-SPEECH_OVERLAP_SECONDS = 20
 TEXT_UNIT_SECONDS = 1800
 CAPTION_SIDE = 512
 CAPTION_PROMPT = "Describe this image in one sentence."
@@ -85,7 +83,25 @@ class Passes:
         self.in_order = (
             Pass("text", "Text", True, None, "", lambda r: r.kind in ("timeline", "subtitles"), self._text),
             Pass("frames", "Frames", True, "image", str(every), lambda r: r.has_pictures, self._frames),
-            Pass("speech", "Speech", True, "speech", language, lambda r: r.has_sound, self._speech),
+            Pass(
+                "speech",
+                "Speech",
+                True,
+                "speech",
+                language,
+                lambda r: r.has_sound,
+                partial(transcribe, library, self._heavy),
+            ),
+            Pass(
+                "voices",
+                "Voices",
+                False,
+                "voices",
+                "",
+                lambda r: settings.index.voices and r.has_sound,
+                partial(tell_voices_apart, library, models),
+                is_optional=True,
+            ),
             Pass(
                 "dense",
                 "Denser frames",
@@ -133,10 +149,14 @@ class Passes:
         for index, group in groupby(rows, lambda row: row[0] // TEXT_UNIT_SECONDS):
             span = Span(index * TEXT_UNIT_SECONDS, (index + 1) * TEXT_UNIT_SECONDS)
             if span.end > resume:
-                store = partial(self._library.texts.replace, recording.id, span, KINDS + ORIGINS, list(group), None)
+                store = partial(self._store_text, recording.id, span, list(group))
                 # A line may start at the recording's very end, so only the closing unit finishes the pass.
                 yield Unit(min(span.end, math.nextafter(recording.duration, -1)), store)
         yield Unit(recording.duration, lambda: None)
+
+    def _store_text(self, recording_id: int, span: Span, rows: list[tuple[float, float, str, str, str | None]]) -> None:
+        self._library.texts.replace(recording_id, span, KINDS + ORIGINS, rows, None)
+        self._library.spoken.correct_again(recording_id, span)
 
     def _frames(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
         every = self._settings.first_pass_seconds
@@ -210,31 +230,6 @@ class Passes:
             own = {at: waiting.pop(at) for at in list(waiting) if at < span.end or span == replaced[-1]}
             rows = [(offset, offset, kind, " ".join(made.value.split()), None) for offset, made in own.items()]
             self._library.texts.replace(recording.id, span, (kind,), rows, [made.model for made in own.values()])
-
-    def _speech(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
-        start = resume
-        while start < recording.duration:
-            # Listening past the unit's end keeps its last sentence whole; the next unit starts after that sentence.
-            heard_until = min(start + SPEECH_UNIT_SECONDS + SPEECH_OVERLAP_SECONDS, recording.duration)
-            cut = heard_until if heard_until == recording.duration else start + SPEECH_UNIT_SECONDS
-            damage: list[float] = []
-            sounds = read_tracks(path, start, heard_until, on_damage=damage.append)
-            for hidden in self._library.forgotten.offsets(recording.id):
-                muted = hidden.within(Span(start, heard_until)).shifted(-start)
-                for sound in sounds:
-                    sound[int(muted.start * SAMPLE_RATE) : max(math.ceil(muted.end * SAMPLE_RATE), 0)] = 0
-            sounds = [sound for sound in sounds if sound.any()]
-            heard = [self._heavy.transcribe(sound) for sound in sounds]
-            rows = [
-                (start + said.start, min(start + said.end, recording.duration), "speech", said.text, None)
-                for said in said_once(sounds, [each.value for each in heard])
-                if start + said.start < cut
-            ]
-            span = Span(start, max([cut, *(row[1] for row in rows)]))
-            model = heard[-1].model if heard else ""
-            store = partial(self._library.texts.replace, recording.id, span, ("speech",), rows, model)
-            yield noting_damage(Unit(span.end, store), self._library, recording, path, "sound", damage)
-            start = span.end
 
     def _stored_frames(self, recording: StoredRecording, offsets: Span) -> TimedVectors:
         """This recording's frame vectors from the span's start up to, but not at, its end."""

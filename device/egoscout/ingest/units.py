@@ -32,6 +32,8 @@ class Pass:
     options: str
     applies_to: Callable[[StoredRecording], bool]
     run: Callable[[StoredRecording, Path, float], Iterator[Unit]]
+    is_optional: bool = False
+    """Whether the other passes go on where its model cannot be had."""
 
 
 def unit_spans(recording: StoredRecording, resume: float, seconds: float) -> Iterator[Span]:

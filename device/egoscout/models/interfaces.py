@@ -6,6 +6,7 @@ from typing import Literal, Protocol, runtime_checkable
 
 from egoscout.arrays import Floats, Picture
 from egoscout.config import is_endpoint
+from egoscout.heard import Word, text_of
 
 TURN_FORMAT = 1
 """The version of the prompts, turns and observations that policies are trained on. Any change to them raises it."""
@@ -19,6 +20,16 @@ class Utterance:
     start: float
     end: float
     text: str
+    words: tuple[Word, ...] = ()
+    """Empty where the back end does not tell them."""
+
+    @classmethod
+    def of(cls, words: Sequence[Word]) -> "Utterance":
+        return cls(words[0].start, words[-1].end, text_of(words), tuple(words))
+
+    def shifted(self, seconds: float) -> "Utterance":
+        words = tuple(word.shifted(seconds) for word in self.words)
+        return Utterance(self.start + seconds, self.end + seconds, self.text, words)
 
 
 @dataclass(frozen=True)
@@ -118,6 +129,17 @@ class Transcriber(Backend, Protocol):
 class Multilingual(Protocol):
     def speaking(self, language: str) -> Transcriber:
         """The same transcriber, told which language it hears."""
+
+
+class VoiceModel(Backend, Protocol):
+    def activity(self, samples: Floats) -> Floats:
+        """For ten seconds of 16 kHz sound: by frame, the chance that each of a few speakers talks.
+
+        Frames divide the sound evenly. A speaker's column means nothing in another stretch of sound.
+        """
+
+    def embed_voice(self, samples: Floats) -> Floats:
+        """A unit vector for one speaker's speech."""
 
 
 class SignReader(Backend, Protocol):

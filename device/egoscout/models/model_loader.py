@@ -17,6 +17,7 @@ from egoscout.models.interfaces import (
     SignReader,
     TextEmbedder,
     Transcriber,
+    VoiceModel,
 )
 from egoscout.models.large_readers import SMALL_VISION_MODELS as SMALL_VISION_MODELS
 from egoscout.models.large_readers import LargeReaders, open_looker
@@ -142,6 +143,12 @@ class Models:
         from egoscout.models.ocr import RapidReader
 
         return RapidReader(self._settings)
+
+    @cached_property
+    def voices(self) -> VoiceModel:
+        from egoscout.models.voice_model import PyannoteVoices
+
+        return PyannoteVoices(self.prepare("voices"), self._settings)
 
     @cached_property
     def things(self) -> PatchEmbedder:

@@ -31,6 +31,9 @@ def try_out(role: str, model: Any) -> None:
         model.look([picture], "What colour is this?", 8)
     elif role == "policy":
         model.generate([Message("user", _QUESTION)], 8)
+    elif role == "voices":
+        sound = np.sin(np.arange(160000) / 10).astype(np.float32)
+        numbers += [model.activity(sound), model.embed_voice(sound)]
     elif role == "things":
         numbers.append(model.embed_patches(picture))
     elif role == "signs":

@@ -1,6 +1,12 @@
-"""Speech on faster-whisper."""
+"""Speech on faster-whisper.
+
+Whisper passes over speech that it finds hard, and at times repeats a phrase to the end of its window. So a loop is cut
+short, and whatever has a voice but got no word is heard a second time, by itself.
+"""
 
 import copy
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -8,16 +14,35 @@ from typing import Any
 
 import numpy as np
 from faster_whisper import WhisperModel
+from faster_whisper.audio import pad_or_trim
+from faster_whisper.tokenizer import Tokenizer
+from faster_whisper.transcribe import get_suppressed_tokens, merge_punctuations
 
 from egoscout.arrays import Floats
 from egoscout.config import ModelSettings
 from egoscout.errors import InputError
+from egoscout.heard import Word, text_of
 from egoscout.models.ctranslate import open_ctranslate
 from egoscout.models.interfaces import Utterance
+from egoscout.models.speech_windows import RATE, Window, packed, voiced, without_words
+from egoscout.time import Span
 
-PAUSE_SECONDS = 2.0
-# Whisper's own sign of a loop: text that compresses this well repeats itself.
-LOOP_COMPRESSION = 2.4
+BEAMS = 4
+# Above 1, the beam that leaves out fewer words wins.
+LENGTH_PENALTY = 2
+# Led in by tidy prose or by nothing, Whisper tidies too: it leaves out asides, repeats and short replies.
+_SPOKEN_STYLE = " Well, um, I, I mean, it's, uh, it's a, a bit like that. Yeah. Okay."
+_HESITATION = r" ?(?:[Uu][mh]|[Ee]rm)(?:,|\.\.\.)?"
+# Faster than anyone speaks, in any script. It bounds what a loop can cost.
+TOKENS_A_SECOND = 16
+# Whisper's own signs that a window holds no speech.
+NO_SPEECH_CHANCE, UNLIKELY_TOKEN = 0.6, -1.0
+LEAST_GAP_SECONDS = 2.5
+LONGEST_WORD_SECONDS = 1.0
+SURE_LANGUAGE = 0.8
+PAUSE_SECONDS, SHORTEST_LINE_SECONDS, LONGEST_LINE_SECONDS = 2.0, 3.0, 15.0
+_SENTENCE_ENDS = tuple(".!?\u3002\uff01\uff1f")
+_OPENING_MARKS, _CLOSING_MARKS = "\"'\u201c\u00bf([{-", "\"'.,!?:\u201d)]}\u3001\u3002\uff0c\uff01\uff1f\uff1a"
 
 
 class WhisperTranscriber:
@@ -51,31 +76,96 @@ class WhisperTranscriber:
         return self._whisper.run(partial(self._transcribe, samples))
 
     def _transcribe(self, samples: Floats, model: Any) -> list[Utterance]:
-        # Without voice detection Whisper invents sentences; with it, only word times can be trusted.
-        segments, _ = model.transcribe(
-            samples,
-            language=self._language,
-            multilingual=self._language is None and len(self._languages) > 1,
-            vad_filter=True,
-            word_timestamps=True,
-            condition_on_previous_text=False,
-            beam_size=1,
-            temperature=0.0,
+        listener = _Listener(model, samples, self._language if len(self._languages) > 1 else "en")
+        words = listener.words_in(parts := voiced(samples))
+        words += listener.words_in(without_words(parts, words, LEAST_GAP_SECONDS), is_doubted=True)
+        return list(_lines(sorted(words, key=lambda word: word.start)))
+
+
+class _Listener:
+    """Hears the windows of one sound. Where a window's language is unclear, all of them together decide it."""
+
+    def __init__(self, model: Any, samples: Floats, language: str | None) -> None:
+        self._model, self._samples, self._language = model, samples, language
+        self._heard_languages: Counter[str] = Counter()
+
+    def words_in(self, parts: Sequence[Span], *, is_doubted: bool = False) -> list[Word]:
+        """What `is_doubted` gave no words before, so either sign of no speech is enough to drop it."""
+        words: list[Word] = []
+        unclear = []
+        for window in packed(parts):
+            features = self._model.feature_extractor(window.sound(self._samples))[..., :-1]
+            hear = partial(self._decode, window, encoded := self._model.encode(pad_or_trim(features)), is_doubted)
+            if language := self._language or self._clear_language(encoded, window.seconds):
+                words += hear(language)
+            else:
+                unclear.append(hear)
+        return words + [word for hear in unclear for word in hear(self._heard_languages.most_common(1)[0][0])]
+
+    def _clear_language(self, encoded: Any, seconds: float) -> str | None:
+        chances = [(token[2:-2], chance) for token, chance in self._model.model.detect_language(encoded)[0]]
+        self._heard_languages.update({language: chance * seconds for language, chance in chances})
+        return str(chances[0][0]) if chances[0][1] >= SURE_LANGUAGE else None
+
+    def _decode(self, window: Window, encoded: Any, is_doubted: bool, language: str) -> list[Word]:
+        model = self._model
+        tokenizer = Tokenizer(model.hf_tokenizer, model.model.is_multilingual, task="transcribe", language=language)
+        style = tokenizer.encode(_SPOKEN_STYLE) if language == "en" and not is_doubted else []
+        prompt = model.get_prompt(tokenizer, style, without_timestamps=True)
+        (result,) = model.model.generate(
+            encoded,
+            [prompt],
+            beam_size=BEAMS,
+            length_penalty=LENGTH_PENALTY,
+            # It writes at most half of this.
+            max_length=min(2 * (len(prompt) + round(TOKENS_A_SECOND * (window.seconds + 1))), model.max_length),
+            suppress_tokens=get_suppressed_tokens(tokenizer, [-1]),
+            return_scores=True,
+            return_no_speech_prob=True,
         )
-        spoken = (segment for segment in segments if segment.compression_ratio < LOOP_COMPRESSION)
-        return [utterance for segment in spoken for utterance in _split_at_pauses(segment.words)]
+        written = result.sequences_ids[0]
+        likelihood = result.scores[0] * len(written) ** LENGTH_PENALTY / (len(written) + 1)
+        signs = [result.no_speech_prob > NO_SPEECH_CHANCE, likelihood < UNLIKELY_TOKEN]
+        tokens = before_any_loop([token for token in written if token < tokenizer.eot])
+        if not tokens or (any(signs) if is_doubted else all(signs)):
+            return []
+        (aligned,) = model.find_alignment(tokenizer, [tokens], encoded, int(window.seconds * model.frames_per_second))
+        words = map(window.placed, _timed_words(aligned))
+        return [word for word in words if not (language == "en" and re.fullmatch(_HESITATION, word.text))]
+
+
+def before_any_loop(tokens: list[int]) -> list[int]:
+    """People say a phrase twice and a word four times. Past that it is a loop, of which one round is kept."""
+    text = "".join(map(chr, tokens))
+    loop = re.search(r"(?s)(.{1,3}?)\1{4}|(.{4,}?)\2{2}", text)
+    return tokens[: loop.start() + len(loop[1] or loop[2])] if loop else tokens
+
+
+def _timed_words(aligned: list[dict[str, Any]]) -> list[Word]:
+    """The alignment stretches a word over the pause, or the unheard speech, that comes before it."""
+    merge_punctuations(aligned, _OPENING_MARKS, _CLOSING_MARKS)
+    words = []
+    for each in aligned:
+        if each["word"]:
+            end = float(each["end"])
+            start = max(float(each["start"]), end - LONGEST_WORD_SECONDS)
+            words.append(Word(start, end, each["word"], round(float(each["probability"]), 2)))
+    return words
 
 
 def _hear_silence(model: Any) -> None:
-    segments, _ = model.transcribe(np.zeros(16000, np.float32), language="en", temperature=0.0, max_new_tokens=4)
+    segments, _ = model.transcribe(np.zeros(RATE, np.float32), language="en", temperature=0.0, max_new_tokens=4)
     list(segments)  # Nothing is computed until they are read.
 
 
-def _split_at_pauses(words: Sequence[Any]) -> Iterator[Utterance]:
-    """Voice detection cuts silence out, so one segment may join remarks made minutes apart."""
+def _lines(words: Sequence[Word]) -> Iterator[Utterance]:
+    """A line ends at a pause, or with a sentence once it is long enough to stand alone."""
     first = 0
     for index, word in enumerate(words):
-        if index + 1 == len(words) or words[index + 1].start - word.end > PAUSE_SECONDS:
-            if text := "".join(part.word for part in words[first : index + 1]).strip():
-                yield Utterance(float(words[first].start), float(word.end), text)
+        pause = words[index + 1].start - word.end if index + 1 < len(words) else np.inf
+        seconds = word.end - words[first].start
+        ends_a_sentence = word.text.endswith(_SENTENCE_ENDS) and seconds + pause >= SHORTEST_LINE_SECONDS
+        if pause > PAUSE_SECONDS or ends_a_sentence or seconds > LONGEST_LINE_SECONDS:
+            if text_of(words[first : index + 1]):
+                yield Utterance.of(words[first : index + 1])
             first = index + 1

@@ -1,6 +1,7 @@
 """Saved answers. Each is erased with anything that it drew on, and takes its follow-ups, which quote it."""
 
 import json
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
@@ -62,6 +63,11 @@ class SavedAnswers:
             {"id": recording.id, "start": recording.span.start, "end": recording.span.end},
         )
         return {key for key, start, end in rows if offsets.widened(1e-3).hides(start, end)}
+
+    def naming(self, name: str) -> set[str]:
+        """Those whose question or answer holds the name."""
+        whole = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
+        return {each["id"] for each in self.records() if whole.search(f"{each['question']} {each['answer']['text']}")}
 
     def asked_in(self, period: Period) -> set[str]:
         rows = self._db.execute("SELECT id, asked, utc_offset FROM answers")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from egoscout.period import Period
+from egoscout.store.people import OWNER, StoredPerson
 from egoscout.store.recordings import StoredRecording
 from egoscout.store.versions import Version
 from egoscout.time import Span, is_uncertain
@@ -98,9 +99,26 @@ def remove_rows(library: "Library", recording: StoredRecording, offsets: Span) -
         return
     library.answers.erase(library.answers.drawn_from(recording, offsets))
     library.texts.erase(recording.id, offsets)
+    library.spoken.erase(recording.id, offsets)
+    library.voices.erase(recording.id, offsets)
+    library.voices.drop_silent(recording.id)
     library.vectors.erase_frames(recording.id, offsets.within(recording.extent.widened(1)))
     library.thumbnails.erase(recording.id, offsets)
     library.things.erase(recording.id, offsets)
+
+
+def erase_person(library: "Library", person: StoredPerson) -> None:
+    """Their name and the sound of their voices go, with each answer that may name them. What they said stays."""
+    voices = library.voices.of_person(person.id)
+    for recording_id in {voice.recording_id for voice in voices}:
+        library.answers.erase(library.answers.drawn_from(library.recordings.get(recording_id), Span()))
+    if person.name != OWNER:
+        library.answers.erase(library.answers.naming(person.name))
+    for voice in voices:
+        library.voices.assign(voice.id, None, "forgotten")
+    library.spoken.rename(voice.id for voice in voices)
+    library.people.remove(person)
+    library.note_erasing()
 
 
 def place(
@@ -142,6 +160,8 @@ def apply_the_record(library: "Library") -> None:
             if library.recordings.find(recording.id):
                 library.ranges.hold_back(recording.fingerprint, [hold])
                 remove_rows(library, recording, hold.offsets)
+    for person in library.people.forgotten_elsewhere():
+        erase_person(library, person)
     library.things.drop_forgotten()
     library.answers.erase(library.answers.erased_elsewhere())
     for at, period in library.ranges.ever_forgotten():

@@ -21,14 +21,17 @@ from egoscout.store.connection import guarded, open_to_read, open_to_write, size
 from egoscout.store.facts import Facts
 from egoscout.store.forgotten import Forgotten
 from egoscout.store.locks import Locks
+from egoscout.store.people import StoredPeople
 from egoscout.store.ranges import Ranges
 from egoscout.store.recordings import Recordings
 from egoscout.store.schema import migrations
+from egoscout.store.spoken_lines import SpokenLines
 from egoscout.store.texts import Texts
 from egoscout.store.things import StoredThings
 from egoscout.store.thumbnails import Thumbnails
 from egoscout.store.vectors import Vectors
 from egoscout.store.versions import Versions
+from egoscout.store.voices import Voices
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +67,9 @@ class Library:
                 self.thumbnails = Thumbnails(self._db)
                 self.vectors = Vectors(self._db)
                 self.texts = Texts(self._db, self.vectors)
+                self.spoken = SpokenLines(self._db, self.texts)
+                self.voices = Voices(self._db)
+                self.people = StoredPeople(self._db)
                 self.things = StoredThings(self._db)
                 self.forgotten = Forgotten(self._db)
                 self.ranges = Ranges(self._db)
@@ -190,6 +196,7 @@ class Library:
             remove_side_copies(self.folder)
             with self.transaction():
                 self.versions.drop_unused()
+                self.people.drop_unheard()
                 self._db.execute("INSERT INTO keys_fts(keys_fts) VALUES ('rebuild')")
             self._db.execute("VACUUM")
             if not self.empty_log():

@@ -311,6 +311,11 @@ class Recordings:
             [fingerprint],
         )
 
+    def rewind_pass(self, recording_id: int, name: str, offset: float) -> None:
+        query = """UPDATE passes SET done_until = :at, finished = 0
+            WHERE recording_id = :id AND name = :name AND done_until > :at"""
+        self._db.execute(query, {"id": recording_id, "name": name, "at": offset})
+
     def resume_point(self, recording_id: int, name: str, plan: PassPlan | None = None) -> float | None:
         """The offset at which a pass goes on. None if it has nothing to do, or now follows another plan than this."""
         query = "SELECT done_until, model, options FROM passes WHERE recording_id = ? AND name = ? AND NOT finished"

@@ -145,7 +145,33 @@ def _voices_and_things(db: Database) -> None:
 def add_fourth_format(db: Database, *, in_memory: bool = False) -> None:
     """As the third, it only adds tables."""
     table = "CREATE TEMP TABLE" if in_memory else "CREATE TABLE"
-    for statement in thing_tables(table, _OWNER):
+    voice = "voice_id INTEGER NOT NULL REFERENCES voices(id) ON DELETE CASCADE"
+    for statement in (
+        f"{table} people (id INTEGER PRIMARY KEY, name TEXT NOT NULL, keys TEXT NOT NULL)",
+        # The id is the number in a voice's label, so it is never used twice.
+        f"""{table} voices (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, {_OWNER}, person_id INTEGER REFERENCES people(id),
+            state TEXT NOT NULL)""",
+        "CREATE INDEX voices_by_recording ON voices(recording_id)",
+        "CREATE INDEX voices_by_person ON voices(person_id)",
+        f"{table} turns ({voice}, start REAL NOT NULL, end REAL NOT NULL)",
+        "CREATE INDEX turns_by_voice ON turns(voice_id, start)",
+        f"""{table} voice_samples (
+            {voice}, start REAL NOT NULL, end REAL NOT NULL, seconds REAL NOT NULL, model TEXT NOT NULL,
+            vector BLOB NOT NULL)""",
+        "CREATE INDEX voice_samples_by_voice ON voice_samples(voice_id)",
+        # `words` is a JSON list of [start, end, text, confidence], timed from the line's start, or else empty.
+        f"""{table} spoken (
+            line_id INTEGER PRIMARY KEY REFERENCES lines(id) ON DELETE CASCADE,
+            voice_id INTEGER REFERENCES voices(id) ON DELETE SET NULL, words TEXT NOT NULL,
+            is_corrected INTEGER NOT NULL)""",
+        "CREATE INDEX spoken_by_voice ON spoken(voice_id)",
+        f"""{table} corrections (
+            {_OWNER}, start REAL NOT NULL, end REAL NOT NULL, was TEXT NOT NULL, text TEXT NOT NULL,
+            voice_id INTEGER REFERENCES voices(id) ON DELETE SET NULL, sets_voice INTEGER NOT NULL)""",
+        "CREATE INDEX corrections_by_time ON corrections(recording_id, start)",
+        *thing_tables(table, _OWNER),
+    ):
         db.execute(statement)
 
 

@@ -1,6 +1,8 @@
 """Lines of speech and description, and the short keys under which they are searched."""
 
+import json
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,10 +12,11 @@ from typing import Any
 
 from sqlite_utils import Database
 
+from egoscout.heard import Word
 from egoscout.store.forgotten import Forgotten
 from egoscout.store.recordings import OVERLAPS, Recordings, StoredRecording, bounds
 from egoscout.store.vectors import SLOT_SECONDS, Vectors
-from egoscout.time import Span
+from egoscout.time import Span, merged
 
 KEY_SECONDS = 10
 KEY_CHARACTERS = 600
@@ -24,8 +27,9 @@ UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\u
 """Scripts in which spaces do not mark off words. They are indexed by character and searched by phrase."""
 
 
-_STARTS_IN = "recording_id = ? AND start >= ? AND start < ?"
+STARTS_IN = "recording_id = ? AND start >= ? AND start < ?"
 _HIDDEN = "recording_id = :id AND start < :end AND (end > :start OR start >= :start)"
+_AS_SPOKEN = "voice_id, coalesce(words, ''), coalesce(is_corrected, 0)"
 
 
 @dataclass(frozen=True)
@@ -41,10 +45,33 @@ class StoredLine:
     kind: str
     text: str
     speaker: str | None
+    voice: int | None = None
+    packed_words: str = ""
+    is_corrected: bool = False
+
+    @property
+    def words(self) -> tuple[Word, ...]:
+        """As the speech model heard them. Empty for any other line, and once the owner has corrected it."""
+        return tuple(Word(*word).shifted(self.start) for word in json.loads(self.packed_words or "[]"))
+
+    @property
+    def label(self) -> str | None:
+        """Its speaker's name, or else what tells its voice from the others in its recording."""
+        return self.speaker or (voice_label(self.voice) if self.voice else None)
 
     @property
     def said(self) -> str:
         return f"{self.speaker}: {self.text}" if self.speaker else self.text
+
+
+def voice_label(voice: int) -> str:
+    return f"Voice {voice}"
+
+
+def line_id(line: StoredLine, recording: StoredRecording) -> str:
+    """It holds a checksum, so that a correction made to an old reading of the line is refused."""
+    checksum = zlib.crc32(f"{line.kind} {line.text}".encode())
+    return f"{recording.id}-{round((line.start - recording.start) * 1000)}-{checksum:x}"
 
 
 def lead_in(before: StoredLine | None, line: StoredLine) -> str:
@@ -92,7 +119,7 @@ class Texts:
         """
         for kind in kinds:
             self._db.execute(
-                f"DELETE FROM lines WHERE {_STARTS_IN} AND kind = ?", [recording_id, offsets.start, offsets.end, kind]
+                f"DELETE FROM lines WHERE {STARTS_IN} AND kind = ?", [recording_id, offsets.start, offsets.end, kind]
             )
         hidden = Forgotten(self._db).offsets(recording_id)
         made = zip(lines, model if isinstance(model, list) else repeat(model), strict=False)
@@ -102,7 +129,7 @@ class Texts:
 
     def first_by_another(self, recording_id: int, offsets: Span, kind: str, model: str) -> float | None:
         """The offset of the first line of this kind in the span that some other model made."""
-        query = f"SELECT min(start) FROM lines WHERE {_STARTS_IN} AND kind = ? AND model != ?"
+        query = f"SELECT min(start) FROM lines WHERE {STARTS_IN} AND kind = ? AND model != ?"
         (start,) = self._db.execute(query, [recording_id, offsets.start, offsets.end, kind, model]).fetchone()
         return None if start is None else float(start)
 
@@ -118,17 +145,23 @@ class Texts:
             self._db.execute(f"DELETE FROM lines WHERE {_HIDDEN}", values)
             self._rekey(recording_id, range(int(first // SLOT_SECONDS), int(last // SLOT_SECONDS) + 1))
 
+    def rekey(self, recording_id: int, changed: Iterable[Span]) -> None:
+        """For lines that start in these offsets, and have been changed in place."""
+        slots = (Span(span.start // SLOT_SECONDS, _slot_after(span)) for span in changed)
+        for run in merged(slots):
+            self._rekey(recording_id, range(int(run.start), int(run.end)))
+
     def _rekey(self, recording_id: int, slots: range) -> None:
         """The slot after these is redone too if it opens with speech, which may have replied to a line in them."""
         end = slots.stop * SLOT_SECONDS
-        query = f"SELECT 1 FROM lines WHERE {_STARTS_IN} AND kind = 'speech'"
+        query = f"SELECT 1 FROM lines WHERE {STARTS_IN} AND kind = 'speech'"
         if self._db.execute(query, [recording_id, end, end + SLOT_SECONDS]).fetchone():
             slots, end = range(slots.start, slots.stop + 1), end + SLOT_SECONDS
         start = slots.start * SLOT_SECONDS
-        self._db.execute(f"DELETE FROM keys WHERE {_STARTS_IN}", [recording_id, start, end])
+        self._db.execute(f"DELETE FROM keys WHERE {STARTS_IN}", [recording_id, start, end])
         self._vectors.clear_text(recording_id, slots)
         stored = self._db.execute(
-            f"SELECT recording_id, start, end, kind, text, speaker FROM lines WHERE {_STARTS_IN} ORDER BY start, id",
+            f"SELECT recording_id, start, end, kind, text, speaker FROM lines WHERE {STARTS_IN} ORDER BY start, id",
             [recording_id, start - REPLY_SECONDS, end],
         )
         keys = _keys((StoredLine(*row) for row in stored), start, Forgotten(self._db).offsets(recording_id))
@@ -153,8 +186,8 @@ class Texts:
     def within(self, span: Span) -> list[StoredLine]:
         """The lines that start in a span, in order."""
         rows = self._db.execute(
-            f"""SELECT r.id, r.start + l.start, r.start + l.end, l.kind, text, speaker
-            FROM recordings r CROSS JOIN lines l ON recording_id = r.id
+            f"""SELECT r.id, r.start + l.start, r.start + l.end, l.kind, text, speaker, {_AS_SPOKEN}
+            FROM recordings r CROSS JOIN lines l ON recording_id = r.id LEFT JOIN spoken ON line_id = l.id
             WHERE {OVERLAPS} AND l.start BETWEEN :start - r.start - 1e-4 AND :end - r.start + 1e-4 ORDER BY 2, l.id""",
             bounds(span),
         )
@@ -168,9 +201,16 @@ class Texts:
 
     def of_recording(self, recording: StoredRecording, offsets: Span) -> Iterator[StoredLine]:
         """Each line that lies wholly inside these offsets, however many there are."""
+        return self._where(recording, offsets, "end <= :end + 1e-4")
+
+    def starting_in(self, recording: StoredRecording, offsets: Span) -> Iterator[StoredLine]:
+        return self._where(recording, offsets, "start < :end - 1e-4")
+
+    def _where(self, recording: StoredRecording, offsets: Span, until: str) -> Iterator[StoredLine]:
         rows = self._db.execute(
-            """SELECT recording_id, :origin + start, :origin + end, kind, text, speaker FROM lines
-            WHERE recording_id = :id AND start >= :start - 1e-4 AND end <= :end + 1e-4 ORDER BY start, id""",
+            f"""SELECT recording_id, :origin + start, :origin + end, kind, text, speaker, {_AS_SPOKEN}
+            FROM lines LEFT JOIN spoken ON line_id = id
+            WHERE recording_id = :id AND start >= :start - 1e-4 AND {until} ORDER BY start, id""",
             bounds(offsets) | {"id": recording.id, "origin": recording.start},
         )
         return (StoredLine(*row) for row in rows)
@@ -195,6 +235,10 @@ class Texts:
                 bounds(span) | {"phrase": phrase},
             )
         )
+
+
+def _slot_after(span: Span) -> float:
+    return max(-(-span.end // SLOT_SECONDS), span.start // SLOT_SECONDS + 1)
 
 
 def _keys(lines: Iterable[StoredLine], since: float, hidden: Sequence[Span]) -> Iterable[tuple[float, float, str, str]]:

@@ -1,14 +1,16 @@
 """Lists of what a library holds: its recordings, its days and its words."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 
+from egoscout.hearing.doubts import doubtful_places
 from egoscout.journal.gaps import GAP_SECONDS
 from egoscout.search.coverage import parts_by_day, recorded_seconds
 from egoscout.search.originals import is_offline
 from egoscout.store.library import Library
 from egoscout.store.recordings import State, StoredRecording
+from egoscout.store.texts import line_id, voice_label
 from egoscout.time import Span, is_uncertain, merged
 
 MAX_LINES, LONGEST_READING_SECONDS = 5000, 7200
@@ -57,6 +59,13 @@ class TimedLine:
     speaker: str | None
     recording_id: int
     offset: float
+    id: str = ""
+    """For correcting it."""
+    voice: str | None = None
+    """The label of its voice, where voices were told apart."""
+    doubtful: list[tuple[int, int]] = field(default_factory=list)
+    """Where each word that may be misheard starts and ends in `text`, in code points."""
+    is_corrected: bool = False
 
 
 def described(library: Library, stored: Iterable[StoredRecording], image_model: str) -> list[Recording]:
@@ -92,8 +101,8 @@ def calendar(library: Library) -> Calendar:
 def lines(library: Library, span: Span, kind: str | None) -> list[TimedLine]:
     span = Span(span.start, min(span.end, span.start + LONGEST_READING_SECONDS))
     found = [line for line in library.texts.within(span) if kind in (None, line.kind)][:MAX_LINES]
-    own = map(library.recordings.get, {line.recording_id for line in found})
-    played = {each.id: library.recordings.get(each.follows or each.id) for each in own}
+    own = {key: library.recordings.get(key) for key in {line.recording_id for line in found}}
+    played = {each.id: library.recordings.get(each.follows or each.id) for each in own.values()}
     return [
         TimedLine(
             start=recording.local_time(line.start),
@@ -102,6 +111,10 @@ def lines(library: Library, span: Span, kind: str | None) -> list[TimedLine]:
             speaker=line.speaker,
             recording_id=recording.id,
             offset=round((line.start - recording.start) / recording.speed, 3),
+            id=line_id(line, own[line.recording_id]),
+            voice=voice_label(line.voice) if line.voice else None,
+            doubtful=doubtful_places(line),
+            is_corrected=line.is_corrected,
         )
         for line in found
         for recording in [played[line.recording_id]]

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from egoscout.arrays import Floats, Picture
 from egoscout.errors import ContextFullError, ServerError
+from egoscout.heard import Word
 from egoscout.models.interfaces import Message, Utterance
 from egoscout.models.offload import wire
 from egoscout.models.offload.home import Errand, HomeServer
@@ -71,7 +72,10 @@ class RemoteModel:
 
     def transcribe(self, samples: Floats, language: str) -> Made[list[Utterance]] | None:
         def utterances(heard: list[wire.Heard]) -> list[Utterance]:
-            return [Utterance(each.start, each.end, each.text) for each in heard]
+            return [
+                Utterance(each.start, each.end, each.text, tuple(Word(**word.model_dump()) for word in each.words))
+                for each in heard
+            ]
 
         request, reply = partial(pack_sound, samples), wire.Reply[list[wire.Heard]]
         return self._call("transcribe", request, reply, utterances, language=language.lower())

@@ -70,10 +70,18 @@ class EmbedTexts(_Request):
     texts: list[Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]] = Field(min_length=1, max_length=MAX_TEXTS)
 
 
+class HeardWord(_Response):
+    start: float = Field(ge=0)
+    end: float = Field(ge=0)
+    text: str
+    confidence: float = Field(ge=0, le=1)
+
+
 class Heard(_Response):
     start: float = Field(ge=0)
     end: float = Field(ge=0)
     text: str
+    words: list[HeardWord] = Field(default=[], description="Joined, they are the text. An older server gives none.")
 
 
 class Problem(_Response):

@@ -1,0 +1,1 @@
+"""Who spoke when, and how far their words can be trusted."""

@@ -1,0 +1,51 @@
+"""The pass that transcribes."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from egoscout.hearing.lines import write_speech
+from egoscout.hearing.sound import muted
+from egoscout.ingest.doubled_speech import said_once
+from egoscout.ingest.units import Unit, noting_damage
+from egoscout.media.audio import read_tracks
+from egoscout.models.offload.routing import BacklogModels
+from egoscout.store.library import Library
+from egoscout.store.recordings import StoredRecording
+from egoscout.store.spoken_lines import SpokenLine
+from egoscout.time import Span
+
+SPEECH_UNIT_SECONDS = 300
+SPEECH_OVERLAP_SECONDS = 20
+
+
+def transcribe(
+    library: Library, models: BacklogModels, recording: StoredRecording, path: Path, resume: float
+) -> Iterator[Unit]:
+    start = resume
+    while start < recording.duration:
+        # Listening past the unit's end keeps its last sentence whole; the next unit starts after that sentence.
+        heard_until = min(start + SPEECH_UNIT_SECONDS + SPEECH_OVERLAP_SECONDS, recording.duration)
+        cut = heard_until if heard_until == recording.duration else start + SPEECH_UNIT_SECONDS
+        damage: list[float] = []
+        tracks = read_tracks(path, start, heard_until, on_damage=damage.append)
+        hidden = library.forgotten.offsets(recording.id)
+        sounds = [sound for track in tracks if (sound := muted(track, start, hidden)).any()]
+        heard = [models.transcribe(sound) for sound in sounds]
+        placed = (said.shifted(start) for said in said_once(sounds, [each.value for each in heard]))
+        lines = [
+            SpokenLine(said.start, min(said.end, recording.duration), said.text, said.words, heard[-1].model)
+            for said in placed
+            if said.start < cut
+        ]
+        span = Span(start, max([cut, *(line.end for line in lines)]))
+        unit = Unit(span.end, partial(_store, library, recording.id, span, lines))
+        yield noting_damage(unit, library, recording, path, "sound", damage)
+        start = span.end
+
+
+def _store(library: Library, recording_id: int, span: Span, lines: list[SpokenLine]) -> None:
+    # Voices are sought only where there are words, so that pass has missed any that come after it.
+    if lines and not library.spoken.starting_in(recording_id, span):
+        library.recordings.rewind_pass(recording_id, "voices", span.start)
+    write_speech(library, recording_id, span, lines)

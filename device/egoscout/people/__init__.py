@@ -1,0 +1,1 @@
+"""The owner's work on speech: naming voices, and reading and correcting what was said."""
