@@ -6,6 +6,7 @@ PYTEST_DONT_REWRITE, since it is imported before that.
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -14,6 +15,7 @@ from served import served
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 AXE_CORE = os.environ.get("AXE_CORE")
+MARKUP = "<img src=x onerror=alert(1)>"
 LAPTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
 FIRST_PICTURE = """async (video) => {
@@ -74,6 +76,18 @@ def ask(page, question):
 
 def button(scope, name):
     return scope.get_by_role("button", name=name)
+
+
+def check_page(page):
+    """It fits the screen, words have stayed text, and axe finds nothing."""
+    fits = "(width) => [...document.querySelectorAll('html, dialog')].every((e) => e.scrollWidth <= width)"
+    assert page.evaluate(fits, page.viewport_size["width"])
+    assert page.locator("img[src=x]").count() == 0
+    if AXE_CORE:
+        if not page.evaluate("'axe' in window"):
+            page.evaluate(Path(AXE_CORE).read_text(encoding="utf-8"))
+        violations = page.evaluate("axe.run({preload: false, resultTypes: ['violations']})")["violations"]
+        assert [(each["id"], each["nodes"][0]["html"]) for each in violations] == []
 
 
 def thing_of(colour):

@@ -2,12 +2,16 @@
 
 import os
 import sys
+import wave
 from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
-from scripted import ScriptedModels
+import numpy as np
+from scripted import Ears, Pitches, ScriptedModels
 
+from egoscout.heard import Word
+from egoscout.models.interfaces import Utterance
 from egoscout.web.address import LOOPBACK, Address, listen
 from egoscout.web.serving import serving
 
@@ -29,6 +33,31 @@ def client(link, **options):
     return httpx.Client(
         base_url=root, headers={"Authorization": f"Bearer {key}"}, timeout=30, trust_env=False, **options
     )
+
+
+def record_talk(memory, folder, monkeypatch):
+    """Two voices speak on 4 and 5 March, the low one first and longest. The third word of each line is doubtful."""
+    hear = Ears.transcribe
+
+    def transcribe(self, samples):
+        return [doubting(each, ["\U0001f511", f" {each.text}", " maybe", " here."]) for each in hear(self, samples)]
+
+    def doubting(said, texts):
+        words = (
+            Word(said.start + place / 4, said.start + (place + 1) / 4, text, 0.01 if text == " maybe" else 0.99)
+            for place, text in enumerate(texts)
+        )
+        return Utterance(said.start, said.end, "".join(texts), words=tuple(words))
+
+    monkeypatch.setattr(Ears, "transcribe", transcribe)
+    monkeypatch.setattr(Pitches, "is_listening", True)
+    turns = [(300, 12), (0, 2), (900, 8), (0, 2)]
+    sound = np.concatenate([np.sin(2 * np.pi * pitch * np.arange(length * 16000) / 16000) for pitch, length in turns])
+    for day in (4, 5):
+        with wave.open(str(path := folder / f"REC_2024030{day}_090000.wav"), "w") as out:
+            out.setparams((1, 2, 16000, 0, "NONE", ""))
+            out.writeframes((2000 * day * sound).astype("<i2").tobytes())
+        memory.index(path)
 
 
 def environment(library):

@@ -10,7 +10,7 @@ import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from scripted import ScriptedModels, thing_in, write_timeline, write_tone, write_video
-from served import KEY, client, served
+from served import KEY, client, record_talk, served
 
 import egoscout
 from egoscout.media.pictures import from_thumbnail
@@ -60,6 +60,7 @@ def checker(description):
 
 def test_replies_match_the_description(api, memory, footage, tmp_path):
     memory.index(write_timeline(tmp_path / "diary.jsonl", [("2024-03-04 12:00", "Lunch is ready.", "Maria")]))
+    line = memory.correct(memory.transcript()[0].id, speaker="Maria")
     description = api.get("/api/openapi.json").json()
     check, called = checker(description), set()
     places = {"recording_id": 1, "when": "2024-03-04", "exchange_id": memory.converse("Where are my keys?").id}
@@ -70,6 +71,10 @@ def test_replies_match_the_description(api, memory, footage, tmp_path):
         ("POST", "/api/hear", {"content": write_tone(tmp_path / "said.wav", 2).read_bytes()}),
         ("POST", "/api/speak", {"json": {"text": "In the bowl."}}),
         ("GET", "/api/lines", {"params": {"start": 1709553000, "end": 1709555000}}),
+        *(("GET", f"/api/{name}", {}) for name in ("transcript", "voices", "people")),
+        ("POST", "/api/correct", {"json": {"id": line.id, "text": "Lunch is late."}}),
+        ("POST", "/api/people", {"json": {"label": "Maria", "name": "Mary"}}),
+        ("DELETE", "/api/people", {"params": {"name": "Mary"}}),
         *(("GET", f"/api/{name}", {}) for name in ("calendar", "days/{when}", "outline", "status", "server")),
         *(("GET", f"/api/recordings/{{recording_id}}{part}", {}) for part in ("", "/original")),
         ("GET", "/api/recordings/{recording_id}/frame", {"params": {"offset": 1}}),
@@ -172,6 +177,35 @@ def test_a_whole_camera_is_shifted_once_however_often_it_is_asked(api, memory, f
     assert (nameless.status_code, "names no camera" in nameless.text) == (400, True)
 
 
+def test_the_transcript_is_read_and_corrected_and_bad_input_gets_one_line(api, memory, tmp_path, monkeypatch):
+    record_talk(memory, tmp_path, monkeypatch)
+    label = api.get("/api/voices", params={"limit": 2}).json()[1]["label"]
+    assert api.post("/api/people", json={"label": label, "name": "a/b?"}).json()["recordings"] == 2
+    first, _ = api.get("/api/transcript", params={"since": "2024-03-05", "speaker": "a/b?", "limit": 2}).json()
+    assert (first["start"], first["speaker"], first["voice"]) == ("2024-03-05T09:00:14+00:00", "a/b?", label)
+    for refused in (
+        api.get("/api/transcript?limit=0"),
+        api.get("/api/transcript?since=never"),
+        api.get("/api/voices?limit=1001"),
+        api.post("/api/correct", json={"id": first["id"]}),
+        api.post("/api/correct", json={"id": "1-0-0", "text": "Stale"}),
+        api.post("/api/people", json={"label": "Voice 99", "name": "Anna"}),
+        api.post("/api/people", json={"label": label, "name": " "}),
+        api.delete("/api/people", params={"name": "Anna"}),
+        api.delete("/api/people"),
+    ):
+        assert (refused.status_code, "\n" in refused.text) == (400, False), refused.text
+    # Half a surrogate pair is legal in JSON.
+    for path, sent in (
+        ("correct", {"id": first["id"], "text": "\ud83d"}),
+        ("people", {"label": "\ud83d", "name": "\ud83d"}),
+    ):
+        assert api.post(f"/api/{path}", content=json.dumps(sent)).status_code in (200, 400)
+    last = api.get("/api/transcript").json()[-1]
+    assert api.post("/api/correct", json={"id": last["id"], "text": ""}).json() is None
+    assert last not in api.get("/api/transcript").json()
+
+
 def test_a_read_only_library_is_served_and_refuses_changes(api, footage, monkeypatch):
     # The tests may run as root, who can write anywhere.
     monkeypatch.setattr("egoscout.store.library.os.access", lambda path, mode: mode == 4)
@@ -185,6 +219,8 @@ def test_a_read_only_library_is_served_and_refuses_changes(api, footage, monkeyp
         api.post("/api/lift", json=KEYS),
         api.post("/api/recordings/1/time", json={"to": "09:00"}),
         api.delete("/api/answers"),
+        api.post("/api/correct", json={"id": "1-0-0", "text": "Hello"}),
+        api.post("/api/people", json={"label": "Maria", "name": "Mary"}),
     ):
         assert (refused.status_code, "can only be read" in refused.text) == (503, True)
 

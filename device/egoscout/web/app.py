@@ -16,7 +16,7 @@ from starlette.types import ASGIApp
 from egoscout.errors import InputError, ScoutError
 from egoscout.text import one_line
 from egoscout.viewing.playback import NothingToShowError
-from egoscout.web import aloud, browsing, owning, playing
+from egoscout.web import aloud, browsing, naming, owning, playing
 from egoscout.web.address import Address
 from egoscout.web.endpoints import OpenMemory, endpoint
 from egoscout.web.guard import STATIC, Guard
@@ -35,6 +35,12 @@ HANDLERS: dict[str, Callable[..., object]] = {
     "GET /api/calendar": browsing.calendar,
     "GET /api/days/{when}": browsing.day,
     "GET /api/lines": browsing.lines,
+    "GET /api/transcript": naming.transcript,
+    "POST /api/correct": naming.correct,
+    "GET /api/voices": naming.voices,
+    "GET /api/people": naming.people,
+    "POST /api/people": naming.name_voice,
+    "DELETE /api/people": naming.forget_person,
     "GET /api/answers": browsing.answers,
     "GET /api/answers/{exchange_id}": browsing.conversation,
     "DELETE /api/answers": owning.delete_answers,

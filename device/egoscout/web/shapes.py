@@ -11,6 +11,7 @@ from egoscout.agent.types import Outcome
 from egoscout.control.forgetting import Loss
 from egoscout.journal.days import Day
 from egoscout.memory import Recording
+from egoscout.people.directory import Person, Sample, Voice
 
 Seconds = Annotated[float, Field(ge=0, le=1e10, allow_inf_nan=False)]
 
@@ -47,6 +48,39 @@ class ToLift(_Body):
 class TrueStart(_Body):
     to: str = Field(description="Without a zone it is on the recording's own clock, and without a date on its own day.")
     whole_camera: bool = Field(False, description="Whether all recordings from its camera move by as much.")
+
+
+class ToName(_Body):
+    label: str = Field(description="A voice's label, such as 'Voice 12', or the name of a person to be renamed.")
+    name: str = Field(description="'Me' is the owner, and 'someone' takes the name off a voice.")
+
+
+class Correction(_Body):
+    id: str = Field(description="The line's. It changes with the line's text.")
+    text: str | None = Field(None, description="Empty text removes the line.")
+    speaker: str | None = Field(None, description="For this line alone: a name, a voice's label or 'someone'.")
+
+
+@dataclass(frozen=True)
+class PlayableSample(Sample):
+    """A voice's longest line. If it `has_sound` and its original is not `offline`, it plays as a clip."""
+
+    has_sound: bool
+    offline: bool
+
+
+@dataclass(frozen=True)
+class ListedVoice(Voice):
+    """One speaker in one recording, who spoke for `seconds`. Unless `is_confirmed`, any name is by its sound alone."""
+
+    sample: PlayableSample
+
+
+@dataclass(frozen=True)
+class ListedPerson(Person):
+    """Without a voiceprint, the name is only on what the owner gave it to."""
+
+    sample: PlayableSample | None
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,21 @@
 // One day: when it was recorded, its summary, and its chapters with their pictures, speech and gaps.
 
-import { call } from "./api.js";
-import { el, fill, percent } from "./dom.js";
+import { el, percent } from "./dom.js";
 import { previewForgetting } from "./forget.js";
 import { clock, count, epoch, exactClock, fileName, length, zone } from "./format.js";
 import { filmstrip } from "./moment.js";
+import { placed } from "./place.js";
 import { openPlayer } from "./player.js";
 import { correctTime } from "./retime.js";
-import { transcript } from "./transcript.js";
-import { busy, button, iconButton, notice, showError } from "./widgets.js";
+import { button, iconButton, notice } from "./widgets.js";
 
 const DAY_SECONDS = 86400;
 const UNCERTAIN_LISTED = 3;
 
-export function dayContent(day) {
-  const chapters = day.chapters.map((chapter) => ({ ...chapter, element: chapterItem(chapter, day.recordings) }));
+/** `speechOf` gives the element that holds a chapter's speech. */
+export function dayContent(day, speechOf) {
+  const chapters = day.chapters.map((chapter) =>
+    ({ ...chapter, element: chapterItem(chapter, day.recordings, speechOf) }));
   const gaps = day.gaps.map((gap) => ({ ...gap, element: gapItem(gap) }));
   const items = [...chapters, ...gaps].sort((a, b) => epoch(a.start) - epoch(b.start));
   const list = items.length > 0 && el("ol.chapters", {}, items.map((item) => item.element));
@@ -41,7 +42,8 @@ function between(start, end) {
 }
 
 function quote(moment) {
-  return el("button.quote", { type: "button", dir: "auto", onclick: () => openPlayer(moment) }, moment.text);
+  return placed(`quote ${moment.at}`,
+    el("button.quote", { type: "button", dir: "auto", onclick: () => openPlayer(moment) }, moment.text));
 }
 
 /** A shortcut for the pointer. The chapters below say the same. */
@@ -66,7 +68,7 @@ function gapItem({ start, end, forgotten }) {
   return el("li.gap.forgotten", {}, `Forgotten from ${exactClock(start)} to ${until} ${zone(end)}, ${lasted}`);
 }
 
-function chapterItem(chapter, recordings) {
+function chapterItem(chapter, recordings, speechOf) {
   const own = recordings.filter((each) => chapter.recording_ids.includes(each.id));
   const uncertain = own.filter((each) => each.uncertain);
   const times = between(chapter.start, chapter.end);
@@ -83,7 +85,7 @@ function chapterItem(chapter, recordings) {
     chapter.summary && quote(chapter.summary),
     chapter.frames.length > 0 && filmstrip(chapter.frames),
     own.filter((each) => each.kind === "audio").map((each) => listenButton(each, chapter)),
-    chapter.spoken_lines > 0 && speech(chapter),
+    chapter.spoken_lines > 0 && speechOf(chapter),
     files(own),
     uncertain.slice(0, UNCERTAIN_LISTED).map((each) => notice("caution",
       el("span.file", {}, fileName(each.path)), " does not state its time in full. ",
@@ -102,26 +104,6 @@ function files(recordings) {
 function listenButton(recording, chapter) {
   const offset = Math.max(epoch(chapter.start) - epoch(recording.start), 0);
   const moment = { recording_id: recording.id, offset, at: offset ? chapter.start : recording.start };
-  return button("chip", `Listen to ${fileName(recording.path)}`, () => openPlayer(moment));
-}
-
-/** An hour of talk is a thousand lines, so they are read only when wanted. */
-function speech(chapter) {
-  const body = el("div");
-  const who = chapter.speakers.length ? ` · ${chapter.speakers.slice(0, 6).join(", ")}` : "";
-
-  async function ontoggle() {
-    if (body.querySelector(".transcript")) return;
-    fill(body, busy("Reading…"));
-    try {
-      const query = { start: epoch(chapter.start), end: epoch(chapter.end), kind: "speech" };
-      const lines = await call("lines", { query });
-      fill(body, transcript(lines, (line) => openPlayer({ ...line, at: line.start })).element);
-    } catch (error) {
-      showError(body, error);
-    }
-  }
-
-  return el("details.speech", { ontoggle },
-    el("summary", {}, `Speech: ${count(chapter.spoken_lines, "line")}${who}`), body);
+  return placed(`listen ${recording.id} ${chapter.start}`,
+    button("chip", `Listen to ${fileName(recording.path)}`, () => openPlayer(moment)));
 }

@@ -3,6 +3,7 @@
 import { reportFailure } from "./banner.js";
 import { el, fill } from "./dom.js";
 import { checkOutline } from "./outline.js";
+import { refocus } from "./place.js";
 import { busy, button, iconButton, showError } from "./widgets.js";
 
 const DOUBLE_TAP_MS = 500;
@@ -13,6 +14,7 @@ let current = null;
 export function openDialog(spec, title, ...content) {
   if (current) current.remove();
   else history.pushState(history.state, "");
+  const opener = document.activeElement;
   const element = el(`dialog.${spec}`, { "aria-labelledby": "dialog-title", oncancel, onclose: close, onmousedown },
     el("div.dialog-head", {}, el("h2", { id: "dialog-title" }, title), iconButton("close", "Close", close)),
     content);
@@ -30,6 +32,7 @@ export function openDialog(spec, title, ...content) {
     [dialog.isOpen, current] = [false, null];
     element.close();
     element.remove();
+    if (!opener.isConnected) refocus(opener);
     onClosed();
   }
 

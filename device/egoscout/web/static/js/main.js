@@ -6,6 +6,7 @@ import { el, fill } from "./dom.js";
 import { icon } from "./icons.js";
 import { libraryView } from "./library.js";
 import { checkOutline, outline } from "./outline.js";
+import { peopleView } from "./people.js";
 import { searchView } from "./search.js";
 import { timelineView } from "./timeline.js";
 import { welcome } from "./welcome.js";
@@ -15,6 +16,7 @@ const VIEWS = {
   ask: { title: "Ask", ...askView() },
   timeline: { title: "Timeline", ...timelineView() },
   search: { title: "Search", ...searchView() },
+  people: { title: "People", ...peopleView() },
   library: { title: "Library", ...libraryView() },
 };
 
@@ -54,7 +56,7 @@ addEventListener("outline", () => {
 });
 addEventListener("keydown", (event) => {
   const input = main.querySelector(".view:not([hidden]) [data-first]");
-  if (event.key === "/" && input && !event.target.closest("input, dialog")) {
+  if (event.key === "/" && input && !event.target.closest("input, textarea, dialog")) {
     event.preventDefault();
     input.focus();
   }

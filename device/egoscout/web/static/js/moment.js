@@ -4,6 +4,7 @@ import { url } from "./api.js";
 import { el } from "./dom.js";
 import { briefDay, clock, exactClock, shortDay, stamp } from "./format.js";
 import { icon } from "./icons.js";
+import { placed } from "./place.js";
 import { openPlayer } from "./player.js";
 
 const UNCERTAIN = ["lone_chapter", "day_number", "date_only", "file_time", "doubtful"];
@@ -43,9 +44,9 @@ function card(image, onclick, view, caption) {
 
 function momentCard(moment) {
   const [image, words, mark] = [picture(moment), wordsOf(moment), kindIcon(moment)];
-  return card(image, () => openPlayer(moment),
+  return placed(`moment ${moment.recording_id} ${moment.start}`, card(image, () => openPlayer(moment),
     image ? [image, el("span.moment-mark", {}, mark)] : words,
-    [el("span.moment-time", {}, !image && mark, when(moment, clock, shortDay)), image && words]);
+    [el("span.moment-time", {}, !image && mark, when(moment, clock, shortDay)), image && words]));
 }
 
 /** The frame lies whole on its thumbnail, which arrives sooner and fills the margins. `place` is such as "2 of 3". */
@@ -72,6 +73,7 @@ export function momentGrid(moments) {
 
 export function filmstrip(frames) {
   return el("ul.filmstrip", {}, frames.map((frame) => el("li", {},
-    el("button", { type: "button", "aria-label": `Open ${stamp(frame.at)}`, onclick: () => openPlayer(frame) },
-      picture(frame), el("span", {}, clock(frame.at))))));
+    placed(`frame ${frame.recording_id} ${frame.at}`,
+      el("button", { type: "button", "aria-label": `Open ${stamp(frame.at)}`, onclick: () => openPlayer(frame) },
+        picture(frame), el("span", {}, clock(frame.at)))))));
 }

@@ -6,10 +6,8 @@ import { openDialog } from "./dialog.js";
 import { el, fill } from "./dom.js";
 import { epoch, fileName, isoAt, stamp } from "./format.js";
 import { playback } from "./playback.js";
-import { transcript } from "./transcript.js";
 import { busy, button, notice, showError } from "./widgets.js";
-
-const WORDS_REACH_SECONDS = 90;
+import { wordsPanel } from "./words.js";
 
 const isTimed = (recording) => ["video", "audio"].includes(recording.kind);
 const keeps = (recording, offset) => recording.kept.some(({ start, end }) => start <= offset && offset <= end);
@@ -145,37 +143,4 @@ function recordingScreen(recording, like, onPick) {
     focus: () => (player ? player.element : dayLink).focus(),
     stop: () => player && player.stop(),
   };
-}
-
-/** Reads the words again whenever the time nears the edge of those that it has. */
-function wordsPanel(onPick) {
-  const element = el("div.words", { hidden: true });
-  const nextSignal = latestOnly();
-  let middle = -Infinity;
-  let now;
-  let shown;
-
-  async function follow(at) {
-    now = at;
-    if (Math.abs(at - middle) > WORDS_REACH_SECONDS / 2) {
-      middle = at;
-      const query = { start: at - WORDS_REACH_SECONDS, end: at + WORDS_REACH_SECONDS };
-      try {
-        const lines = await call("lines", { query, signal: nextSignal() });
-        shown = transcript(lines, onPick);
-        fill(element, shown.element).hidden = !lines.length;
-      } catch (error) {
-        showError(element, error);
-      }
-    }
-    shown?.follow(now);
-  }
-
-  function renew() {
-    [middle, shown] = [-Infinity, null];
-    fill(element);
-    follow(now);
-  }
-
-  return { element, follow, renew };
 }

@@ -5,6 +5,7 @@ import { el, fill } from "./dom.js";
 import { count } from "./format.js";
 import { momentGrid } from "./moment.js";
 import { outline } from "./outline.js";
+import { refocus } from "./place.js";
 import { OWN_CLOCK, busy, button, field, form, heading, hint, iconButton, showError, timeInput } from "./widgets.js";
 
 const PAGE = 24;
@@ -151,9 +152,14 @@ export function searchView() {
       moments.length > 0 && momentGrid(moments), hasMore && button("quiet", "Show more", () => run(limit + PAGE)));
   }
 
-  addEventListener("librarychange", () => {
+  addEventListener("librarychange", async () => {
+    // The page keeps its height, and so the reader's place, as when a line is corrected in the player.
+    results.style.minHeight = `${results.offsetHeight}px`;
+    const focused = results.contains(document.activeElement) && document.activeElement;
     fill(results);
-    carryOut(searched);
+    await carryOut(searched);
+    results.style.minHeight = "";
+    if (focused && document.activeElement === document.body) refocus(focused);
   });
   // Results that are there stay put under the pointer.
   addEventListener("librarygrowth", () => isSearching || results.hasChildNodes() || carryOut(searched));

@@ -2,10 +2,12 @@
 
 import { call, latestOnly } from "./api.js";
 import { calendar } from "./calendar.js";
+import { chapterSpeech } from "./chapter-speech.js";
 import { coverage } from "./coverage.js";
 import { dayContent } from "./day.js";
 import { el, fill } from "./dom.js";
 import { longDay, wall } from "./format.js";
+import { keepingPlace } from "./place.js";
 import { heading, iconButton, showError } from "./widgets.js";
 
 export function timelineView() {
@@ -18,6 +20,7 @@ export function timelineView() {
     iconButton(side, label, () => (location.hash = `#/timeline/${neighbours[side].date}`)));
   const element = el("section.view.timeline", {},
     heading("Timeline"), months, el("div.day", {}, el("div.day-head", {}, title, back, on), content));
+  const speech = chapterSpeech();
   let chosen;
   let drawn;
   let hasGrown = false;
@@ -46,7 +49,8 @@ export function timelineView() {
 
   /** Only on a change, so that what was unfolded stays so, and the focus holds. */
   function showDay(day) {
-    if (JSON.stringify(day) !== drawn) fill(content, dayContent(day));
+    speech.keepOnly(day.chapters);
+    if (JSON.stringify(day) !== drawn) keepingPlace(content, () => fill(content, dayContent(day, speech.of)));
     drawn = JSON.stringify(day);
     title.textContent = longDay(day.date);
   }
@@ -61,9 +65,15 @@ export function timelineView() {
   }
 
   addEventListener("librarychange", () => {
-    fill(content);
     drawn = null;
-    if (!element.hidden) show(chosen);
+    // A day in view stays until it is read again, so that correcting a line does not lose the reader's place.
+    if (element.hidden) {
+      fill(content);
+      speech.keepOnly([]);
+    } else {
+      speech.renew();
+      show(chosen);
+    }
   });
   addEventListener("librarygrowth", () => {
     hasGrown = true;

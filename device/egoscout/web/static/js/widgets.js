@@ -2,6 +2,7 @@
 
 import { el, fill } from "./dom.js";
 import { icon } from "./icons.js";
+import { placed } from "./place.js";
 
 export const OWN_CLOCK = "Times are on each recording’s own clock, as in the timeline, unless you add an offset.";
 
@@ -43,6 +44,12 @@ export function timeInput(placeholder, attributes = {}) {
 /** It ignores the second half of a double click, which may have begun on whatever was in its place. */
 export function button(spec, label, onclick) {
   return el(`button.${spec}`, { type: "button", onclick: (event) => event.detail > 1 || onclick() }, label);
+}
+
+/** A button that a list repeats. A screen reader is told its `subject` too. */
+export function action(label, subject, onclick) {
+  const ariaLabel = `${label}: ${subject}`;
+  return placed(ariaLabel, Object.assign(button("chip", label, onclick), { ariaLabel }));
 }
 
 export function iconButton(name, label, onclick) {
