@@ -6,8 +6,9 @@ from pathlib import Path
 
 import kitchen
 import pytest
+import talk
 from hypothesis import settings as hypothesis_settings
-from scripted import ScriptedModels, write_video
+from scripted import Pitches, ScriptedModels, write_video
 
 from egoscout import Memory
 from egoscout.cli import main
@@ -74,6 +75,28 @@ def day(tmp_path, monkeypatch):
     )
     write_video(folder / "VID_20240304_180000.mp4", [("wall", 20), ("frog", 10), ("wall", 10)])
     return folder
+
+
+@pytest.fixture
+def ears(monkeypatch):
+    """Has the scripted models hear the sentences and the speakers of `talk.write_talk`."""
+    monkeypatch.setattr(Pitches, "is_listening", True)
+    monkeypatch.setattr(ScriptedModels, "speech", own := talk.SentenceEars())
+    return own
+
+
+@pytest.fixture
+def talks(tmp_path, ears):
+    (folder := tmp_path / "talks").mkdir()
+    talk.write_talk(folder / "20240304_080000.wav", talk.MONDAY)
+    talk.write_talk(folder / "20240305_080000.wav", talk.TUESDAY)
+    return folder
+
+
+@pytest.fixture
+def heard(memory, talks):
+    memory.index(talks)
+    return memory
 
 
 @pytest.fixture

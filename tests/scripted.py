@@ -17,6 +17,7 @@ import numpy as np
 
 from egoscout.arrays import unit
 from egoscout.config import Settings
+from egoscout.hearing.fitted import fitted
 from egoscout.models.interfaces import LargeReader, Reply, Utterance
 from egoscout.models.large_readers import LargeReaders
 from egoscout.models.model_loader import Models
@@ -252,7 +253,8 @@ class Pitches:
         return np.array([[pitch == each for each in [*heard, -1, -1, -1][:3]] for pitch in pitches], np.float32)
 
     def embed_voice(self, samples):
-        return np.eye(81, dtype=np.float32)[self._pitch(samples)]
+        usual = fitted().voices.usual
+        return unit(np.eye(len(usual), dtype=np.float32)[self._pitch(samples)] + usual)
 
     def _pitch(self, samples):
         """In hundreds of hertz, and 0 for silence."""

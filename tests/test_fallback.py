@@ -21,15 +21,17 @@ from tokenizers.models import WordLevel
 
 from egoscout.config import ModelSettings
 from egoscout.errors import ContextFullError, InputError, ModelError
+from egoscout.heard import Word
 from egoscout.models import fallback, files
 from egoscout.models.fallback import CPU, Fallback
 from egoscout.models.graph_policy import GraphGenerator, step_feed
-from egoscout.models.interfaces import Message, Reply, Utterance
+from egoscout.models.interfaces import Message, Reply
 from egoscout.models.llama import LlamaGenerator
 from egoscout.models.llama_vision import LlamaLooker
 from egoscout.models.onnx import CrossEncoder, SentenceEmbedder, SiglipEmbedder
 from egoscout.models.t5 import T5Reader
 from egoscout.models.whisper import WhisperTranscriber
+from egoscout.time import Span
 from egoscout_export import gguf_files, probes, tensorrt_engines
 from egoscout_export.checkpoint import Checkpoint
 from egoscout_export.onnx_export import export_onnx
@@ -263,7 +265,7 @@ def test_a_policy_graph_reads_its_cache_again(policy_graph, tmp_path, monkeypatc
 
 @pytest.fixture
 def whisper_gpu(monkeypatch):
-    """As faster-whisper does, it loads without cuBLAS, and computes only when its segments are read."""
+    """As faster-whisper does, it loads without cuBLAS, and computes only when it is used. A second holds one word."""
     fuse = Fuse()
 
     class Whisper:
@@ -273,14 +275,18 @@ def whisper_gpu(monkeypatch):
             self.model = SimpleNamespace(device=device, compute_type="int8")
 
         def transcribe(self, samples, **_):
-            return map(self._segment, range(len(samples) // 16000)), None
+            return map(self.hear, [0]), None
 
-        def _segment(self, second):
+        def hear(self, second):
             if self.model.device == "cuda" and fuse.blows():
                 raise RuntimeError("Library libcublas.so.12 is not found or cannot be loaded")
-            word = SimpleNamespace(start=second, end=second + 1, word=f"word {second}")
-            return SimpleNamespace(compression_ratio=1, words=[word])
+            return Word(second, second + 1, f" {second}", 1)
 
+    def words_in(listener, parts, **_):
+        return [listener._model.hear(second) for part in parts for second in range(part.end)]
+
+    monkeypatch.setattr("egoscout.models.whisper.voiced", lambda samples: [Span(0, len(samples) // 16000)])
+    monkeypatch.setattr("egoscout.models.whisper._Listener.words_in", words_in)
     monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 1)
     monkeypatch.setattr("egoscout.models.whisper.WhisperModel", Whisper)
     return fuse
@@ -292,7 +298,7 @@ def test_speech_that_fails_at_any_segment(whisper_gpu, tmp_path, caplog, good_us
     model = WhisperTranscriber(tmp_path, AUTO)
     assert ("cuda" in model.runs_on) == bool(good_uses)
     for each in (model.speaking("de"), model):
-        assert each.transcribe(np.zeros(64000)) == [Utterance(at, at + 1, f"word {at}") for at in range(4)]
+        assert [line.text for line in each.transcribe(np.zeros(64000))] == ["0 1 2 3"]
     assert "cpu" in model.runs_on
     assert_one_warning(caplog, "libcublas.so.12")
 

@@ -14,14 +14,16 @@ import numpy as np
 import pytest
 from conftest import ROOT
 from scripted import write_timeline, write_video
+from talk import MONDAY, write_talk
 from test_forgetting import DIARY, KEYS, frames_of_keys
 from test_forgetting_versions import text_of
 
 from egoscout import Memory, restore
 from egoscout.errors import InputError, LibraryError
 from egoscout.store.library import Library
+from egoscout.time import Span
 
-FORMAT_2_COMMIT = "a5967a0"
+FORMAT_2_COMMIT, FORMAT_3_COMMIT = "a5967a0", "776818d"
 
 
 def all_bytes(folder):
@@ -205,21 +207,41 @@ with Memory(Path(sys.argv[1]), load_settings(), ScriptedModels(load_settings()))
 
 
 @pytest.fixture
-def old_library(day, tmp_path, monkeypatch):
-    """Written by the code that released format 2."""
-    archive = subprocess.run(["git", "archive", FORMAT_2_COMMIT, "device", "tests"], cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"commit {FORMAT_2_COMMIT} is not in this checkout")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(code := tmp_path / "code", filter="data")
-    write_timeline(day / "diary.jsonl", DIARY)
-    program = f"import sys; sys.path[:0] = {[str(code / 'device'), str(code / 'tests')]}\n{MAKE_OLD_LIBRARY}"
-    monkeypatch.delenv("SCOUT_MODELS__READER")
-    subprocess.run([sys.executable, "-c", program, tmp_path / "old", day], check=True)
-    return tmp_path / "old"
+def written_by(day, tmp_path, monkeypatch):
+    """Has the code that released a format write a library."""
+
+    def write(commit):
+        archive = subprocess.run(["git", "archive", commit, "device", "tests"], cwd=ROOT, capture_output=True)
+        if archive.returncode:
+            pytest.skip(f"commit {commit} is not in this checkout")
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+            files.extractall(code := tmp_path / "code", filter="data")
+        write_timeline(day / "diary.jsonl", DIARY)
+        program = f"import sys; sys.path[:0] = {[str(code / 'device'), str(code / 'tests')]}\n{MAKE_OLD_LIBRARY}"
+        monkeypatch.delenv("SCOUT_MODELS__READER")
+        subprocess.run([sys.executable, "-c", program, tmp_path / "old", day], check=True)
+        return tmp_path / "old"
+
+    return write
 
 
-def test_a_library_of_format_2_opens_whole_with_its_answers_and_its_forgetting(old_library, memory, day, tmp_path):
+def test_a_library_of_format_3_opens_whole_and_its_speech_gets_voices(written_by, memory, day, tmp_path, ears):
+    talk = write_talk(day / "20240306_080000.wav", MONDAY)
+    old_library = written_by(FORMAT_3_COMMIT)
+    with closing(Library(old_library, read_only=True)) as library:
+        lines = [line.text for line in library.texts.within(Span())]
+        assert (len(library.answers.ids()), library.people.all(), library.voices.recording_ids()) == (3, [], [])
+    restore(old_library, tmp_path / "restored", settings=memory.settings)
+    for folder in (tmp_path / "restored", old_library):
+        with Memory(folder, memory.settings, memory.models) as opened:
+            opened.index(talk)
+            assert (text_of(opened), len(opened.answers()), opened.library.problems()) == (lines, 3, [])
+            assert [line.speaker for line in opened.transcript("2024-03-06")] == (["Voice 1"] * 3 + ["Voice 2"] * 3) * 2
+    assert ears.calls == 0
+
+
+def test_a_library_of_format_2_opens_whole_with_its_answers_and_its_forgetting(written_by, memory, day, tmp_path):
+    old_library = written_by(FORMAT_2_COMMIT)
     saved = json.loads((old_library / "answers.json").read_bytes())
     cut, disc = (shutil.copytree(old_library, tmp_path / name) for name in ("cut", "disc"))
     (cut / "answers.json").write_bytes((cut / "answers.json").read_bytes()[:-1])

@@ -257,10 +257,10 @@ class Memory:
         with self._recording(recording_id) as found:
             return playback.whole_original(self.library, found)
 
-    def converted_clip(self, recording_id: int, offset: float, seconds: float) -> bytes:
+    def converted_clip(self, recording_id: int, offset: float, seconds: float, *, sound_only: bool = False) -> bytes:
         """At most 30 s of a recording's file, as an MP4 that any browser plays."""
         with self.library.locks.announce("asking"), self._recording(recording_id) as found:
-            return playback.preview(self.library, found, offset, seconds)
+            return playback.preview(self.library, found, offset, seconds, sound_only=sound_only)
 
     def warm_up(self) -> None:
         """Loads those of the models for searching and reading that are prepared, so that no first question waits."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 from string import ascii_uppercase
 
 from egoscout.agent import turns
+from egoscout.agent.answer.by_ear import checked_by_ear, rests_on_recorded_speech
 from egoscout.agent.answer.choices import chances_of_choices
 from egoscout.agent.answer.combine import Conclusion, best_evidence, combine
 from egoscout.agent.answer.render import notes, render
@@ -34,6 +35,9 @@ def conclude(toolbox: Toolbox, steps: list[Step], said: str | None, *, policy_wr
     else:
         conclusion = Conclusion() if has_given_up else _settle(toolbox, weighed, written)
     conclusion = Conclusion() if has_given_up else conclusion
+    on_hearing: list[str] = []
+    if rests_on_recorded_speech(conclusion):
+        conclusion, on_hearing = checked_by_ear(conclusion, tools.searcher, inquiry, tools.words.cues, tools.verifier)
 
     def moments(findings: Sequence[Finding]) -> list[Moment]:
         return [tools.searcher.moment(finding.hit, inquiry.horizon, finding.text or None) for finding in findings]
@@ -41,7 +45,7 @@ def conclude(toolbox: Toolbox, steps: list[Step], said: str | None, *, policy_wr
     proof = moments(conclusion.evidence if conclusion.is_a_list else conclusion.evidence[:CITED_MOMENTS])
     choice = f"{letter}: {inquiry.choices[ascii_uppercase.index(letter)]}" if letter else None
     remarks = notes(tools.searcher, inquiry, proof, tools.pictures.footage.missing, one_video=tools.one_video)
-    remarks += tools.examiner.notes
+    remarks += [*on_hearing, *tools.examiner.notes]
     return Answer(
         text=" ".join([render(conclusion, proof, inquiry, choice, one_video=tools.one_video), *remarks]),
         found=bool(proof),

@@ -14,10 +14,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from egoscout.agent.ask import Method
-from egoscout.arrays import Picture
+from egoscout.arrays import Floats, Picture
 from egoscout.config import Settings, is_endpoint
 from egoscout.errors import ScoutError
-from egoscout.media.audio import read_sound
+from egoscout.media.audio import SAMPLE_RATE, read_sound
 from egoscout.models.files import ROLES
 from egoscout.models.interfaces import Message
 from egoscout.models.model_loader import Models
@@ -68,11 +68,22 @@ def _reader(model: Any, turn: int) -> bool:
     return bool(is_likeliest) and colour in model.replies(prompt, 1)[0].text.lower()
 
 
-def _speech(model: Any, turn: int) -> bool:
+def _spoken(voice: str = "en") -> Floats:
     with tempfile.TemporaryDirectory() as folder:
         spoken = Path(folder) / "spoken.wav"
-        subprocess.run([SPEAKER, "-s", "140", "-w", spoken, QUESTION], capture_output=True, check=False)
-        return any("keys" in each.text.lower() for each in model.transcribe(read_sound(spoken, 0, SPOKEN_SECONDS)))
+        subprocess.run([SPEAKER, "-v", voice, "-s", "140", "-w", spoken, QUESTION], capture_output=True, check=False)
+        return read_sound(spoken, 0, SPOKEN_SECONDS)
+
+
+def _speech(model: Any, turn: int) -> bool:
+    return any("keys" in each.text.lower() for each in model.transcribe(_spoken()))
+
+
+def _voices(model: Any, turn: int) -> bool:
+    man, woman = _spoken(), _spoken("en+f4")
+    first, second, other = (model.embed_voice(sound) for sound in (man, np.roll(man, 8000), woman))
+    speaking = model.activity(np.pad(man, (0, 10 * SAMPLE_RATE - len(man)))).max(axis=1) > 0.5
+    return bool(first @ second > first @ other and speaking.any() and not speaking[len(speaking) // 2 :].any())
 
 
 def _vision(model: Any, turn: int) -> bool:
@@ -99,6 +110,7 @@ TRIALS: dict[str, tuple[Callable[[Any, int], bool], str]] = {
     "reranker": (_reranker, "16 passages"),
     "reader": (_reader, "2 readings of a line"),
     "speech": (_speech, "a spoken sentence"),
+    "voices": (_voices, "10 s of sound and 3 voices"),
     "vision": (_vision, "a look at a frame"),
     "signs": (_signs, "a frame"),
     "policy": (_policy, "2 turns"),
@@ -114,8 +126,8 @@ def verify(settings: Settings, models: Models | None = None) -> Iterator[Verdict
         try:
             if role in ROLES and not models.is_ready(role):
                 yield Verdict(role, "not prepared", f"'scout models prepare {role}' does it.")
-            elif role == "speech" and not shutil.which(SPEAKER):
-                yield Verdict(role, "loaded", f"{models.speech.runs_on}. Install {SPEAKER} to have it tried.")
+            elif role in ("speech", "voices") and not shutil.which(SPEAKER):
+                yield Verdict(role, "loaded", f"{getattr(models, role).runs_on}. Install {SPEAKER} to have it tried.")
             elif role not in ROLES or not is_endpoint(models.source(role)):
                 yield _timed(role, getattr(models, role), trial, work)
         except ScoutError as error:

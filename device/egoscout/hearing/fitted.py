@@ -5,37 +5,43 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
+import numpy as np
+from numpy.typing import ArrayLike
 
-@dataclass(frozen=True)
-class Grouping:
-    """Glimpses are one voice while their cosine, plus `agreement` times what shared time says, is above `likeness`."""
-
-    likeness: float
-    agreement: float
+from egoscout.arrays import Floats, unit
 
 
 @dataclass(frozen=True)
-class Naming:
-    """The log-odds that two voices are one person's, and the chance at which a name is given."""
+class VoiceWeights:
+    """How voices are compared.
 
-    cosine: float
-    brevity: float
-    behind: float
-    bias: float
-    enough: float
+    Glimpses are one voice while their cosine, plus `agreement` times what shared time says, is above `likeness`.
+    Two voices are one person's with the log-odds `slope` times their cosine, plus `bias`. A name takes `enough` chance.
+    """
+
+    usual: tuple[float, ...]
+    likeness: float = 0.0
+    agreement: float = 0.0
+    slope: float = 0.0
+    bias: float = 0.0
+    enough: float = 1.0
+
+    def distinctive(self, vectors: ArrayLike) -> Floats:
+        """Less what all voices share, which would make any two that have spoken for long seem alike."""
+        return unit(np.subtract(vectors, self.usual, dtype=np.float32))
 
 
 @dataclass(frozen=True)
 class Fitted:
     """A word is `doubtful` below that confidence. `heard` has the verifier's weights for a word's being right."""
 
-    grouping: Grouping
-    naming: Naming
     doubtful: float
     heard: dict[str, float]
+    voices: VoiceWeights
 
 
 @cache
 def fitted() -> Fitted:
     values = json.loads((files("egoscout.hearing") / "fitted.json").read_text(encoding="utf-8"))
-    return Fitted(**values | {"grouping": Grouping(**values["grouping"]), "naming": Naming(**values["naming"])})
+    voices = values.pop("voices")
+    return Fitted(**values, voices=VoiceWeights(tuple(voices.pop("usual")), **voices))

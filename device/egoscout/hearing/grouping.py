@@ -11,7 +11,7 @@ from itertools import groupby, permutations
 import numpy as np
 from numpy.typing import NDArray
 
-from egoscout.hearing.fitted import Grouping
+from egoscout.hearing.fitted import VoiceWeights
 from egoscout.hearing.glimpses import FRAMES_A_SECOND, WINDOW_FRAMES, Glimpse
 from egoscout.time import Span
 
@@ -30,11 +30,11 @@ class FoundVoice:
     glimpses: list[Glimpse]
 
 
-def find_voices(glimpses: Sequence[Glimpse], settings: Grouping) -> list[FoundVoice]:
+def find_voices(glimpses: Sequence[Glimpse], settings: VoiceWeights) -> list[FoundVoice]:
     """In the order in which they first speak. Where two speak at once, the turn is the clearer one's."""
     if not glimpses:
         return []
-    sums = _sums(glimpses)
+    sums = _sums(glimpses, settings)
     members = _joined(sums, [glimpse.seconds >= LEAST_SECONDS for glimpse in glimpses], settings)
     activity = _activity_of_voices(glimpses, _scores(sums @ members, settings))
     leader = np.where(activity.max(axis=0) >= LEAST_ACTIVITY, activity.argmax(axis=0), -1)
@@ -45,7 +45,7 @@ def find_voices(glimpses: Sequence[Glimpse], settings: Grouping) -> list[FoundVo
     return sorted((voice for voice in found if voice.turns), key=lambda voice: voice.turns[0])
 
 
-def _sums(glimpses: Sequence[Glimpse]) -> Numbers:
+def _sums(glimpses: Sequence[Glimpse], settings: VoiceWeights) -> Numbers:
     """For each pair: weighted cosine, its weight, weighted agreement, and its weight. All four add up over groups."""
     frames = max(glimpse.first for glimpse in glimpses) + WINDOW_FRAMES
     speaks, listens = np.zeros((2, len(glimpses), frames), np.float32)
@@ -54,17 +54,17 @@ def _sums(glimpses: Sequence[Glimpse]) -> Numbers:
     together, in_others_window = speaks @ speaks.T / FRAMES_A_SECOND, speaks @ listens.T / FRAMES_A_SECOND
     agreement = 4 * together / (in_others_window + in_others_window.T + 0.5) - 1
     telling = np.minimum(np.minimum(in_others_window, in_others_window.T) / TELLING_SECONDS, 1)
-    vectors = np.array([glimpse.vector for glimpse in glimpses])
+    vectors = settings.distinctive([glimpse.vector for glimpse in glimpses])
     weight = np.minimum([glimpse.seconds for glimpse in glimpses], ENOUGH_SECONDS) + 0.05
     weights = np.outer(weight, weight)
     return np.array([vectors @ vectors.T * weights, weights, agreement * telling, telling], np.float64)
 
 
-def _scores(sums: Numbers, settings: Grouping) -> Numbers:
+def _scores(sums: Numbers, settings: VoiceWeights) -> Numbers:
     return np.asarray(sums[0] / sums[1] + settings.agreement * sums[2] / (sums[3] + 1))
 
 
-def _joined(sums: Numbers, is_long: Sequence[bool], settings: Grouping) -> Numbers:
+def _joined(sums: Numbers, is_long: Sequence[bool], settings: VoiceWeights) -> Numbers:
     """Joins the two likest groups until none are alike enough. Returns 1 where a glimpse is in a group."""
     founders = np.flatnonzero(is_long) if any(is_long) else [np.diag(sums[1]).argmax()]
     members = np.eye(len(is_long))[:, founders]

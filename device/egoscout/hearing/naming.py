@@ -4,41 +4,38 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from egoscout.arrays import shares
-from egoscout.hearing.fitted import Naming, fitted
+from egoscout.arrays import Floats, shares
+from egoscout.hearing.fitted import VoiceWeights, fitted
 from egoscout.store.library import Library
 from egoscout.store.voices import Sound
 
-# Less speech than the first says nothing of who it is, and more than the second says no more.
-LEAST_SECONDS, ENOUGH_SECONDS = 1.0, 20.0
+# Less speech than this says nothing of who it is.
+LEAST_SECONDS = 1.0
 MOST_PRINTS = 8
 
 Voiceprints = Mapping[int, Sequence[Sound]]
 """By person, the sound of each voice that is known to be theirs."""
 
 
-def features(voice: Sound, known: Sound, best_cosine: float) -> list[float]:
-    """`best_cosine` is that of the likest voice in the same recording: a person is seldom two of them."""
-    cosine = float(voice.vector @ known.vector)
-    brevity = sum(1 / np.sqrt(np.clip(each.seconds, LEAST_SECONDS, ENOUGH_SECONDS)) for each in (voice, known))
-    return [cosine, float(brevity), max(best_cosine - cosine, 0)]
+def likeness_to(known: Sound, voices: Sequence[Sound], weights: VoiceWeights) -> Floats:
+    """For each of one recording's voices. A person is seldom two, so each loses as much again as it is behind."""
+    cosines = weights.distinctive([voice.vector for voice in voices]) @ weights.distinctive(known.vector)
+    best = cosines.max(where=[voice.seconds >= LEAST_SECONDS for voice in voices], initial=-1)
+    return np.asarray(cosines - np.maximum(best - cosines, 0))
 
 
-def odds_of_being(known: Sound, voices: Sequence[Sound], weights: Naming) -> list[float]:
-    """For each of one recording's voices."""
-    best = max((float(voice.vector @ known.vector) for voice in voices), default=0)
-    by_feature = [weights.cosine, weights.brevity, weights.behind]
-    return [weights.bias + float(np.dot(by_feature, features(voice, known, best))) for voice in voices]
-
-
-def recognised(voices: Sequence[Sound], prints: Voiceprints, weights: Naming) -> list[int | None]:
+def recognised(voices: Sequence[Sound], prints: Voiceprints, weights: VoiceWeights) -> list[int | None]:
     """Whose each of one recording's voices is. One that is like two people's is nobody's."""
-    odds = [np.max([odds_of_being(known, voices, weights) for known in own], axis=0) for own in prints.values()]
+    if not (voices and prints):
+        return [None] * len(voices)
+    likeness = np.array(
+        [np.max([likeness_to(known, voices, weights) for known in own], axis=0) for own in prints.values()]
+    )
     people: list[int | None] = []
-    for index, voice in enumerate(voices):
-        *chances, _ = shares([*(each[index] for each in odds), 0])
-        is_sure = voice.seconds >= LEAST_SECONDS and max(chances, default=0) >= weights.enough
-        people.append(list(prints)[int(np.argmax(chances))] if is_sure else None)
+    for voice, by_person in zip(voices, likeness.T, strict=True):
+        chances = shares([*(weights.slope * by_person + weights.bias), 0])[:-1]
+        is_sure = voice.seconds >= LEAST_SECONDS and chances.max() >= weights.enough
+        people.append(list(prints)[chances.argmax()] if is_sure else None)
     return people
 
 
@@ -62,7 +59,7 @@ def name_voices(library: Library, model: str, recording_ids: Iterable[int]) -> N
     for recording_id in recording_ids:
         stored = library.voices.in_recording(recording_id)
         sounds = {voice: sound for voice in stored if (sound := library.voices.sound(voice.id, model))}
-        for voice, person in zip(sounds, recognised(list(sounds.values()), prints, fitted().naming), strict=True):
+        for voice, person in zip(sounds, recognised(list(sounds.values()), prints, fitted().voices), strict=True):
             if voice.state == "open" and voice.person_id != person:
                 library.voices.assign(voice.id, person, "open")
         library.spoken.rename(voice.id for voice in stored)

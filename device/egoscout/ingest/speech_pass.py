@@ -13,7 +13,7 @@ from egoscout.models.offload.routing import BacklogModels
 from egoscout.store.library import Library
 from egoscout.store.recordings import StoredRecording
 from egoscout.store.spoken_lines import SpokenLine
-from egoscout.time import Span
+from egoscout.time import Span, merged
 
 SPEECH_UNIT_SECONDS = 300
 SPEECH_OVERLAP_SECONDS = 20
@@ -39,13 +39,17 @@ def transcribe(
             if said.start < cut
         ]
         span = Span(start, max([cut, *(line.end for line in lines)]))
-        unit = Unit(span.end, partial(_store, library, recording.id, span, lines))
+        lost = [Span(said.start, said.end).shifted(start) for each in heard for said in each.value if not said.text]
+        words = [Span(line.start, line.end) for line in lines]
+        unclear = [gap for gap in merged(lost) if gap.start < span.end and not any(own.contains(gap) for own in words)]
+        unit = Unit(span.end, partial(_store, library, recording.id, span, lines, unclear))
         yield noting_damage(unit, library, recording, path, "sound", damage)
         start = span.end
 
 
-def _store(library: Library, recording_id: int, span: Span, lines: list[SpokenLine]) -> None:
+def _store(library: Library, recording_id: int, span: Span, lines: list[SpokenLine], unclear: list[Span]) -> None:
     # Voices are sought only where there are words, so that pass has missed any that come after it.
     if lines and not library.spoken.starting_in(recording_id, span):
         library.recordings.rewind_pass(recording_id, "voices", span.start)
     write_speech(library, recording_id, span, lines)
+    library.spoken.replace_unclear(recording_id, span, unclear)

@@ -35,7 +35,7 @@ def tell_voices_apart(
         lines = library.spoken.starting_in(recording.id, Span(span.start - REACH_SECONDS, span.end))
         speech = [Span(line.start, line.end).shifted(-span.start) for line in lines if line.end > span.start]
         glimpses = glimpses_in(sound_of(library, recording, path, span), speech, models.voices) if speech else []
-        found = find_voices(glimpses, fitted().grouping)
+        found = find_voices(glimpses, fitted().voices)
         yield Unit(span.end, partial(_store, library, models.identity("voices"), recording.id, span, found))
 
 
@@ -76,7 +76,7 @@ def _store(library: Library, model: str, recording_id: int, span: Span, found: S
     turns = [[turn.shifted(span.start).within(span) for turn in voice.turns] for voice in found]
     samples = [samples_of(voice) for voice in found]
     known = {each.id: [sound] for each in voices.in_recording(recording_id) if (sound := voices.sound(each.id, model))}
-    alike = recognised([Sound.pooled(sound for _, sound in own) for own in samples], known, fitted().naming)
+    alike = recognised([Sound.pooled(sound for _, sound in own) for own in samples], known, fitted().voices)
     has_taught = False
     for own_turns, own_samples, sounds_like in zip(turns, samples, alike, strict=True):
         voice = voices.find(_who_had(own_turns, earlier_turns) or sounds_like or voices.add(recording_id))

@@ -17,6 +17,8 @@ Style = Literal["compact", "full"]
 
 @dataclass(frozen=True)
 class Utterance:
+    """Without `text`, it is speech that could not be made out."""
+
     start: float
     end: float
     text: str

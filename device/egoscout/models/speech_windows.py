@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from faster_whisper.vad import VadOptions, get_speech_timestamps
+from numpy.lib.stride_tricks import sliding_window_view
 
 from egoscout.arrays import Floats
 from egoscout.heard import Word
@@ -14,8 +15,8 @@ RATE = 16000
 WINDOW_SECONDS = 29.0
 # Below the detector's usual 0.5, which misses distant voices. What is no speech is dropped after Whisper has heard it.
 VOICE_THRESHOLD = 0.25
-PAD_SECONDS = 0.3
-LOUDEST, MOST_GAIN = 0.5, 100.0
+PAD_SECONDS = 0.5
+LOUDEST, MOST_GAIN, MOST_EVENING = 0.5, 100.0, 4.0
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Window:
         return sum(part.length for part in self.parts)
 
     def sound(self, samples: Floats) -> Floats:
-        return levelled(np.concatenate([samples[round(p.start * RATE) : round(p.end * RATE)] for p in self.parts]))
+        return levelled(_evened(levelled(np.concatenate([_cut(samples, part) for part in self.parts]))))
 
     def placed(self, word: Word) -> Word:
         """From the window's clock to the sound's. A word stays inside the part that holds its middle."""
@@ -50,6 +51,28 @@ def levelled(samples: Floats) -> Floats:
     return (samples * (LOUDEST / max(loudest, LOUDEST / MOST_GAIN))).clip(-1, 1).astype(np.float32)
 
 
+def _evened(samples: Floats) -> Floats:
+    """Raises a far voice towards a near one, with a gain that changes slowly."""
+    step, reach = RATE // 10, 7
+    loudness = np.sqrt(np.mean(np.pad(samples, (0, -len(samples) % step)).reshape(-1, step) ** 2, axis=1))
+    around = sliding_window_view(np.pad(loudness, 2 * reach, mode="edge"), 2 * reach + 1).max(axis=1)
+    envelope = sliding_window_view(around, 2 * reach + 1).mean(axis=1)
+    gain = envelope.max() / np.maximum(envelope, envelope.max() / MOST_EVENING + 1e-9)
+    return (samples * np.interp(np.arange(len(samples)) / step - 0.5, np.arange(len(gain)), gain)).astype(np.float32)
+
+
+def _cut(samples: Floats, part: Span) -> Floats:
+    return samples[round(part.start * RATE) : round(part.end * RATE)]
+
+
+def is_clearly_speech(samples: Floats, part: Span) -> bool:
+    """For most of its length, by the detector's usual threshold."""
+    found = get_speech_timestamps(
+        levelled(_cut(samples, part)), VadOptions(min_silence_duration_ms=300, speech_pad_ms=0)
+    )
+    return bool(sum(each["end"] - each["start"] for each in found) / RATE > part.length / 2)
+
+
 def voiced(samples: Floats) -> list[Span]:
     """Where someone seems to speak, in stretches that each fit a window."""
     # By the half minute, so that a near voice does not hide a far one minutes later.
@@ -57,7 +80,7 @@ def voiced(samples: Floats) -> list[Span]:
     options = VadOptions(
         threshold=VOICE_THRESHOLD,
         max_speech_duration_s=WINDOW_SECONDS - 2 * PAD_SECONDS,
-        min_silence_duration_ms=500,
+        min_silence_duration_ms=1500,
         speech_pad_ms=round(PAD_SECONDS * 1000),
     )
     found = get_speech_timestamps(np.concatenate([levelled(block) for block in blocks]), options)

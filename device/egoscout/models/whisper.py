@@ -24,19 +24,18 @@ from egoscout.errors import InputError
 from egoscout.heard import Word, text_of
 from egoscout.models.ctranslate import open_ctranslate
 from egoscout.models.interfaces import Utterance
-from egoscout.models.speech_windows import RATE, Window, packed, voiced, without_words
+from egoscout.models.speech_windows import RATE, Window, is_clearly_speech, packed, voiced, without_words
 from egoscout.time import Span
 
 BEAMS = 4
-# Above 1, the beam that leaves out fewer words wins.
-LENGTH_PENALTY = 2
 # Led in by tidy prose or by nothing, Whisper tidies too: it leaves out asides, repeats and short replies.
 _SPOKEN_STYLE = " Well, um, I, I mean, it's, uh, it's a, a bit like that. Yeah. Okay."
-_HESITATION = r" ?(?:[Uu][mh]|[Ee]rm)(?:,|\.\.\.)?"
+_HESITATION = re.compile(r" ?(?:[Uu][mh]|[Ee]rm|[Hh]mm)(?:,|\.\.\.)?")
 # Faster than anyone speaks, in any script. It bounds what a loop can cost.
 TOKENS_A_SECOND = 16
-# Whisper's own signs that a window holds no speech.
-NO_SPEECH_CHANCE, UNLIKELY_TOKEN = 0.6, -1.0
+# Over a window. What Whisper makes of a noise stays below this.
+LEAST_CONFIDENCE = 0.4
+LOOP_TOKENS = 20
 LEAST_GAP_SECONDS = 2.5
 LONGEST_WORD_SECONDS = 1.0
 SURE_LANGUAGE = 0.8
@@ -78,8 +77,10 @@ class WhisperTranscriber:
     def _transcribe(self, samples: Floats, model: Any) -> list[Utterance]:
         listener = _Listener(model, samples, self._language if len(self._languages) > 1 else "en")
         words = listener.words_in(parts := voiced(samples))
-        words += listener.words_in(without_words(parts, words, LEAST_GAP_SECONDS), is_doubted=True)
-        return list(_lines(sorted(words, key=lambda word: word.start)))
+        words += listener.words_in(without_words(parts, words, LEAST_GAP_SECONDS), is_second_try=True)
+        gaps = without_words(parts, words, LEAST_GAP_SECONDS)
+        lost = [Utterance(gap.start, gap.end, "") for gap in gaps if is_clearly_speech(samples, gap)]
+        return sorted([*_lines(sorted(words, key=lambda word: word.start)), *lost], key=lambda line: line.start)
 
 
 class _Listener:
@@ -89,13 +90,12 @@ class _Listener:
         self._model, self._samples, self._language = model, samples, language
         self._heard_languages: Counter[str] = Counter()
 
-    def words_in(self, parts: Sequence[Span], *, is_doubted: bool = False) -> list[Word]:
-        """What `is_doubted` gave no words before, so either sign of no speech is enough to drop it."""
+    def words_in(self, parts: Sequence[Span], *, is_second_try: bool = False) -> list[Word]:
         words: list[Word] = []
         unclear = []
         for window in packed(parts):
             features = self._model.feature_extractor(window.sound(self._samples))[..., :-1]
-            hear = partial(self._decode, window, encoded := self._model.encode(pad_or_trim(features)), is_doubted)
+            hear = partial(self._decode, window, encoded := self._model.encode(pad_or_trim(features)), is_second_try)
             if language := self._language or self._clear_language(encoded, window.seconds):
                 words += hear(language)
             else:
@@ -107,38 +107,35 @@ class _Listener:
         self._heard_languages.update({language: chance * seconds for language, chance in chances})
         return str(chances[0][0]) if chances[0][1] >= SURE_LANGUAGE else None
 
-    def _decode(self, window: Window, encoded: Any, is_doubted: bool, language: str) -> list[Word]:
+    def _decode(self, window: Window, encoded: Any, is_second_try: bool, language: str) -> list[Word]:
         model = self._model
         tokenizer = Tokenizer(model.hf_tokenizer, model.model.is_multilingual, task="transcribe", language=language)
-        style = tokenizer.encode(_SPOKEN_STYLE) if language == "en" and not is_doubted else []
+        style = tokenizer.encode(_SPOKEN_STYLE) if language == "en" and not is_second_try else []
         prompt = model.get_prompt(tokenizer, style, without_timestamps=True)
         (result,) = model.model.generate(
             encoded,
             [prompt],
             beam_size=BEAMS,
-            length_penalty=LENGTH_PENALTY,
             # It writes at most half of this.
             max_length=min(2 * (len(prompt) + round(TOKENS_A_SECOND * (window.seconds + 1))), model.max_length),
             suppress_tokens=get_suppressed_tokens(tokenizer, [-1]),
-            return_scores=True,
-            return_no_speech_prob=True,
         )
-        written = result.sequences_ids[0]
-        likelihood = result.scores[0] * len(written) ** LENGTH_PENALTY / (len(written) + 1)
-        signs = [result.no_speech_prob > NO_SPEECH_CHANCE, likelihood < UNLIKELY_TOKEN]
-        tokens = before_any_loop([token for token in written if token < tokenizer.eot])
-        if not tokens or (any(signs) if is_doubted else all(signs)):
+        if not (tokens := before_any_loop([token for token in result.sequences_ids[0] if token < tokenizer.eot])):
             return []
-        (aligned,) = model.find_alignment(tokenizer, [tokens], encoded, int(window.seconds * model.frames_per_second))
-        words = map(window.placed, _timed_words(aligned))
-        return [word for word in words if not (language == "en" and re.fullmatch(_HESITATION, word.text))]
+        # The alignment is made without the lead-in, so words that only echo it get little confidence.
+        frames = max(int(window.seconds * model.frames_per_second), 2)
+        words = _timed_words(model.find_alignment(tokenizer, [tokens], encoded, frames)[0])
+        if not words or np.mean([word.confidence for word in words]) < LEAST_CONFIDENCE:
+            return []
+        return [window.placed(word) for word in words if not (language == "en" and _HESITATION.fullmatch(word.text))]
 
 
 def before_any_loop(tokens: list[int]) -> list[int]:
-    """People say a phrase twice and a word four times. Past that it is a loop, of which one round is kept."""
-    text = "".join(map(chr, tokens))
-    loop = re.search(r"(?s)(.{1,3}?)\1{4}|(.{4,}?)\2{2}", text)
-    return tokens[: loop.start() + len(loop[1] or loop[2])] if loop else tokens
+    """Of a loop, one round is kept. People repeat themselves too, and numbers their digits, but not for so long."""
+    for repeat in re.finditer(r"(?s)(?=((.+?)\2{2,}))", "".join(map(chr, tokens))):
+        if len(repeat[1]) >= LOOP_TOKENS:
+            return tokens[: repeat.start() + len(repeat[2])]
+    return tokens
 
 
 def _timed_words(aligned: list[dict[str, Any]]) -> list[Word]:

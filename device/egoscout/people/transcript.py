@@ -25,6 +25,7 @@ class TranscriptLine:
     """`speaker` is a name, else a voice's label, else "someone". It plays at `offset` in the recording's file.
 
     `doubtful` gives where each word that may be misheard starts and ends in `text`, counted in code points.
+    A line without text stands for speech that could not be made out, and has no `id`.
     """
 
     id: str
@@ -41,7 +42,7 @@ class TranscriptLine:
     @property
     def marked_text(self) -> str:
         """With each doubtful word followed by (?)."""
-        text = self.text
+        text = self.text or "[not made out]"
         for _, end in reversed(self.doubtful):
             text = f"{text[:end]}(?){text[end:]}"
         return text
@@ -61,9 +62,9 @@ def read_transcript(library: Library, period: Period, speaker: str | None) -> It
 def _lines_of(library: Library, recording: StoredRecording, period: Period) -> Iterator[TranscriptLine]:
     played = library.recordings.get(recording.follows) if recording.follows else recording
     for part in recording.offsets_in(period):
-        for line in library.texts.starting_in(recording, part):
-            if line.kind == "speech":
-                yield _described(line, recording, played)
+        said = (line for line in library.texts.starting_in(recording, part) if line.kind == "speech")
+        for line in heapq.merge(said, library.spoken.unclear(recording, part), key=lambda line: line.start):
+            yield _described(line, recording, played)
 
 
 def _described(line: StoredLine, recording: StoredRecording, played: StoredRecording) -> TranscriptLine:
@@ -75,7 +76,7 @@ def _described(line: StoredLine, recording: StoredRecording, played: StoredRecor
         voice=voice_label(line.voice) if line.voice else None,
         text=line.text,
         doubtful=doubtful_places(line),
-        is_corrected=line.is_corrected,
+        is_corrected=bool(line.is_corrected),
         recording_id=played.id,
         offset=round((line.start - played.start) / played.speed, 3),
     )

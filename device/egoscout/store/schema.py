@@ -166,6 +166,9 @@ def add_fourth_format(db: Database, *, in_memory: bool = False) -> None:
             voice_id INTEGER REFERENCES voices(id) ON DELETE SET NULL, words TEXT NOT NULL,
             is_corrected INTEGER NOT NULL)""",
         "CREATE INDEX spoken_by_voice ON spoken(voice_id)",
+        # Speech of which no word could be made out.
+        f"{table} unclear ({_OWNER}, start REAL NOT NULL, end REAL NOT NULL)",
+        "CREATE INDEX unclear_by_time ON unclear(recording_id, start)",
         f"""{table} corrections (
             {_OWNER}, start REAL NOT NULL, end REAL NOT NULL, was TEXT NOT NULL, text TEXT NOT NULL,
             voice_id INTEGER REFERENCES voices(id) ON DELETE SET NULL, sets_voice INTEGER NOT NULL)""",

@@ -8,8 +8,8 @@ from sqlite_utils import Database
 
 from egoscout.heard import Word
 from egoscout.store.forgotten import Forgotten
-from egoscout.store.recordings import bounds
-from egoscout.store.texts import STARTS_IN, StoredLine, Texts
+from egoscout.store.recordings import StoredRecording, bounds
+from egoscout.store.texts import HIDDEN, STARTS_IN, StoredLine, Texts
 from egoscout.time import Span
 
 _NAME_OF_VOICE = "(SELECT name FROM voices JOIN people ON people.id = person_id WHERE voices.id = :voice)"
@@ -78,6 +78,20 @@ class SpokenLines:
         packed = json.dumps(words, ensure_ascii=False, separators=(",", ":")) if words else ""
         self._db.execute("INSERT INTO spoken VALUES (?, ?, ?, ?)", [key, line.voice, packed, line.model is None])
 
+    def unclear(self, recording: StoredRecording, offsets: Span) -> list[StoredLine]:
+        """The speech that starts there and could not be made out, as lines without text."""
+        query = f"SELECT start, end FROM unclear WHERE {STARTS_IN} ORDER BY start"
+        return [
+            StoredLine(recording.id, recording.start + start, recording.start + end, "speech", "", None)
+            for start, end in self._db.execute(query, [recording.id, offsets.start, offsets.end])
+        ]
+
+    def replace_unclear(self, recording_id: int, offsets: Span, spans: Iterable[Span]) -> None:
+        self._db.execute(f"DELETE FROM unclear WHERE {STARTS_IN}", [recording_id, offsets.start, offsets.end])
+        hidden = Forgotten(self._db).offsets(recording_id)
+        rows = [(recording_id, span.start, span.end) for span in spans if not any(map(span.overlaps, hidden))]
+        self._db.conn.executemany("INSERT INTO unclear VALUES (?, ?, ?)", rows)
+
     def corrections(self, recording_id: int, offsets: Span) -> list[Correction]:
         rows = self._db.execute(
             """SELECT start, end, was, text, voice_id, sets_voice FROM corrections
@@ -137,10 +151,8 @@ class SpokenLines:
 
     def erase(self, recording_id: int, offsets: Span) -> None:
         """The lines themselves are erased as all text is."""
-        query = (
-            "DELETE FROM corrections WHERE recording_id = :id AND start < :end AND (end > :start OR start >= :start)"
-        )
-        self._db.execute(query, bounds(offsets) | {"id": recording_id})
+        for table in ("corrections", "unclear"):
+            self._db.execute(f"DELETE FROM {table} WHERE {HIDDEN}", bounds(offsets) | {"id": recording_id})
 
     def hand_over(self, old_id: int, new_id: int, shift: float) -> None:
         """To a later version of the recording, in which offsets are `shift` seconds greater."""

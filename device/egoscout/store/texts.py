@@ -28,7 +28,7 @@ UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\u
 
 
 STARTS_IN = "recording_id = ? AND start >= ? AND start < ?"
-_HIDDEN = "recording_id = :id AND start < :end AND (end > :start OR start >= :start)"
+HIDDEN = "recording_id = :id AND start < :end AND (end > :start OR start >= :start)"
 _AS_SPOKEN = "voice_id, coalesce(words, ''), coalesce(is_corrected, 0)"
 
 
@@ -71,7 +71,7 @@ def voice_label(voice: int) -> str:
 def line_id(line: StoredLine, recording: StoredRecording) -> str:
     """It holds a checksum, so that a correction made to an old reading of the line is refused."""
     checksum = zlib.crc32(f"{line.kind} {line.text}".encode())
-    return f"{recording.id}-{round((line.start - recording.start) * 1000)}-{checksum:x}"
+    return f"{recording.id}-{round((line.start - recording.start) * 1000)}-{checksum:x}" if line.text else ""
 
 
 def lead_in(before: StoredLine | None, line: StoredLine) -> str:
@@ -134,15 +134,15 @@ class Texts:
         return None if start is None else float(start)
 
     def count(self, recording_id: int, offsets: Span) -> int:
-        query = f"SELECT count(*) FROM lines WHERE {_HIDDEN}"
+        query = f"SELECT count(*) FROM lines WHERE {HIDDEN}"
         return int(self._db.execute(query, bounds(offsets) | {"id": recording_id}).fetchone()[0])
 
     def erase(self, recording_id: int, offsets: Span) -> None:
         """Removes each line with any part in the span. The keys of its neighbours are then new, and need vectors."""
         values = bounds(offsets) | {"id": recording_id}
-        first, last = self._db.execute(f"SELECT min(start), max(start) FROM lines WHERE {_HIDDEN}", values).fetchone()
+        first, last = self._db.execute(f"SELECT min(start), max(start) FROM lines WHERE {HIDDEN}", values).fetchone()
         if first is not None:
-            self._db.execute(f"DELETE FROM lines WHERE {_HIDDEN}", values)
+            self._db.execute(f"DELETE FROM lines WHERE {HIDDEN}", values)
             self._rekey(recording_id, range(int(first // SLOT_SECONDS), int(last // SLOT_SECONDS) + 1))
 
     def rekey(self, recording_id: int, changed: Iterable[Span]) -> None:

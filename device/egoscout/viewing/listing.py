@@ -51,7 +51,10 @@ class Calendar:
 
 @dataclass(frozen=True)
 class TimedLine:
-    """It plays in the recording `recording_id`, at `offset` seconds into its file."""
+    """It plays in the recording `recording_id`, at `offset` seconds into its file.
+
+    Without `text`, it is speech that could not be made out.
+    """
 
     start: datetime
     kind: str
@@ -100,7 +103,13 @@ def calendar(library: Library) -> Calendar:
 
 def lines(library: Library, span: Span, kind: str | None) -> list[TimedLine]:
     span = Span(span.start, min(span.end, span.start + LONGEST_READING_SECONDS))
-    found = [line for line in library.texts.within(span) if kind in (None, line.kind)][:MAX_LINES]
+    lost = [
+        line
+        for each in library.recordings.within(span)
+        for line in library.spoken.unclear(each, span.shifted(-each.start))
+    ]
+    stored = sorted([*library.texts.within(span), *lost], key=lambda line: line.start)
+    found = [line for line in stored if kind in (None, line.kind)][:MAX_LINES]
     own = {key: library.recordings.get(key) for key in {line.recording_id for line in found}}
     played = {each.id: library.recordings.get(each.follows or each.id) for each in own.values()}
     return [
@@ -114,7 +123,7 @@ def lines(library: Library, span: Span, kind: str | None) -> list[TimedLine]:
             id=line_id(line, own[line.recording_id]),
             voice=voice_label(line.voice) if line.voice else None,
             doubtful=doubtful_places(line),
-            is_corrected=line.is_corrected,
+            is_corrected=bool(line.is_corrected),
         )
         for line in found
         for recording in [played[line.recording_id]]

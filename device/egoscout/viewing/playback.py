@@ -102,7 +102,9 @@ def whole_original(library: Library, recording: StoredRecording) -> Path:
     return _playable(library, recording)
 
 
-def preview(library: Library, recording: StoredRecording, offset: float, seconds: float) -> bytes:
+def preview(
+    library: Library, recording: StoredRecording, offset: float, seconds: float, *, sound_only: bool = False
+) -> bytes:
     """An MP4 that any browser plays. It ends early where the recording does, or a forgotten part begins.
 
     `offset` and `seconds` are the file's own.
@@ -112,8 +114,10 @@ def preview(library: Library, recording: StoredRecording, offset: float, seconds
     path, part = _playable(library, recording), _part_at(library, recording, offset * recording.speed)
     if not part or (offsets := Span(offset, offset + seconds).within(recording.in_file(part))).length < 1e-2:
         raise NothingToShowError("Nothing is kept from that part of the recording. Choose another.")
+    if sound_only and not recording.has_sound:
+        raise NothingToShowError("That recording has no sound. Choose another.")
     try:
-        return preview_clip(Piece(path, offsets, recording.kind == "video", recording.has_sound))
+        return preview_clip(Piece(path, offsets, recording.kind == "video" and not sound_only, recording.has_sound))
     except UnreadableFileError as error:
         raise NothingToShowError(f"Cannot play {Path(recording.path).name}: {error}.") from error
 

@@ -41,15 +41,33 @@ class Background:
 
 
 class Cues:
-    """`speakers` are the labels heard near the search's hits, and `wearer` is the one inferred to be the wearer's."""
+    """`speakers` are the labels heard near the search's hits, and `wearer` is the one inferred to be the wearer's.
 
-    def __init__(self, inquiry: Inquiry, lexicon: Lexicon, speakers: set[str], wearer: str | None) -> None:
+    `named_voices` are all whom the owner has named by their voice.
+    """
+
+    def __init__(
+        self,
+        inquiry: Inquiry,
+        lexicon: Lexicon,
+        speakers: set[str],
+        wearer: str | None,
+        named_voices: Sequence[str] = (),
+    ) -> None:
         self._inquiry, self._lexicon, self.wearer = inquiry, lexicon, wearer
-        self.speakers = {name for speaker in speakers for name in people.names_of(speaker, wearer)}
+        self.known_by_voice = {name for speaker in named_voices for name in people.names_of(speaker, None)}
+        self.speakers = {
+            name for speaker in speakers for name in people.names_of(speaker, wearer)
+        } | self.known_by_voice
         self.named = (self.speakers & people.words_for_people(inquiry.question)) - {WEARER}
         self.words = [word for word in inquiry.words if word not in self.named]
         self._weights = {stem(word): lexicon.rarity(word) for word in self.words}
         self.things = [words for subject in subjects(inquiry.topic) if (words := self._thing_words(subject))]
+
+    def cannot_tell_if_said_by(self, doer: str, line: StoredLine) -> bool:
+        """Where a person's lines get their name, one without a name is not to be passed off as theirs."""
+        is_told_apart = doer != WEARER or line.voice is not None
+        return line.kind == "speech" and not line.speaker and doer in self.known_by_voice and is_told_apart
 
     def coverage(self, text: str) -> float:
         """The share of the question's words that a text has, rare ones counting for more."""

@@ -11,6 +11,7 @@ from egoscout.search.coverage import unindexed
 from egoscout.search.moment import Moment, quoted
 from egoscout.search.originals import is_offline
 from egoscout.search.searcher import Searcher
+from egoscout.store.library import Library
 from egoscout.time import Span, is_uncertain, offset_of, spoken
 
 SHOWN = "This looks like the moment, but I cannot make out the answer."
@@ -61,6 +62,8 @@ def notes(
         said.append("Some of that time has been forgotten.")
     if not one_video and unindexed(library, searcher.models.identity("image"), inquiry.scope):
         said.append("Some of that time is not yet indexed; run 'scout index' on it.")
+    if names_a_time and not proof and _has_unclear_speech(library, asked):
+        said.append("Some speech in that time could not be made out.")
     if path := min(missing, default=None):
         said.append(f"The original {Path(path).name} {missing[path]}, so only its thumbnails were seen.")
     elif proof and proof[0].is_playable and is_offline(library, library.recordings.get(proof[0].recording_id)):
@@ -70,6 +73,10 @@ def notes(
     if complaint := searcher.models.server.complaint:
         said.append(complaint)
     return said
+
+
+def _has_unclear_speech(library: Library, span: Span) -> bool:
+    return any(library.spoken.unclear(each, span.shifted(-each.start)) for each in library.recordings.within(span))
 
 
 def _replaced(conclusion: Conclusion, inquiry: Inquiry) -> str:

@@ -12,6 +12,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Literal
 
+from egoscout.hearing.fitted import fitted
+
 Features = Mapping[str, float]
 
 HeadName = Literal[
@@ -96,6 +98,11 @@ class Verifier:
 
     def _head(self, name: HeadName) -> Head:
         return self._heads.get(f"{name}/{self.setting()}") or self._heads.get(name, Head())
+
+
+def chance_of_a_word(signs: Features) -> float:
+    """That a transcribed word is the one that was said. Its weights are fitted on speech, apart from the heads'."""
+    return probability_of(sum(fitted().heard.get(sign, 0) * value for sign, value in signs.items()))
 
 
 def probability_of(odds: float) -> float:

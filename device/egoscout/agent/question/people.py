@@ -9,6 +9,8 @@ from egoscout.store.texts import StoredLine
 
 WEARER = "i"
 _WEARER_LABELS = ("me", "i", "myself", "self", "wearer")
+# As an exported timeline has them. Either may be the wearer.
+_NO_NAME = r"someone|voice \d+"
 _TITLES = frozenset({"dr", "mr", "mrs", "ms", "miss", "prof"})
 _BROADCAST = r"\b(?:tv|television|telly|radio|podcast|video|youtube|film|movie|advert\w*|audiobook|news\w*|presenter)\b"
 # Enough lines to tell a speaker whom the captions never name from one whom they have not named yet.
@@ -28,7 +30,7 @@ def infer_wearer(lines: Sequence[StoredLine]) -> str | None:
 
 def names_of(speaker: str | None, wearer: str | None) -> set[str]:
     """The words by which a question may call a speaker: "Dr Amara Okafor" answers to Amara and to Okafor."""
-    if not speaker:
+    if not speaker or re.fullmatch(_NO_NAME, speaker, re.IGNORECASE):
         return set()
     if speaker.lower() in (*_WEARER_LABELS, wearer):
         return {WEARER}

@@ -50,7 +50,9 @@ class Lists:
         own = [
             line
             for line in self._words.lines(span)
-            if line.kind == "speech" and promiser in self._voice(line, promiser)
+            if line.kind == "speech"
+            and promiser in self._voice(line, promiser)
+            and not self._words.cues.cannot_tell_if_said_by(promiser, line)
         ]
         offered = [line for line in own if clauses.is_commitment(line.text) or self._agrees_to_a_request(line)]
         items = []

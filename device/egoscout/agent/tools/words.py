@@ -56,7 +56,8 @@ class Words:
         wide = [hit.span.widened(WEARER_REACH_SECONDS).within(Span(end=self._inquiry.horizon)) for hit in hits[:1]]
         lines = [line for span in wide for line in library.texts.within(span)]
         speakers |= {line.speaker for line in lines if line.speaker}
-        return Cues(self._inquiry, self.lexicon, speakers, people.infer_wearer(lines))
+        named = [person.name for person in library.people.all()]
+        return Cues(self._inquiry, self.lexicon, speakers, people.infer_wearer(lines), named)
 
     @cached_property
     def drafter(self) -> Drafter:

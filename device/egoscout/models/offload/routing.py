@@ -59,6 +59,7 @@ class PolicyLostError(ModelError):
 class _Routes:
     def __init__(self, local: LocalModels, server: HomeServer, settings: Settings) -> None:
         self._local, self._server, self._modes = local, server, settings.server
+        self._language = settings.index.language
 
     def _embedded(
         self,
@@ -130,6 +131,15 @@ class QuestionModels(_Routes):
         is_barred = "never" in (self._modes.mode("looking"), self._modes.mode("embedding"))
         return self._embedded_pictures(Errand("image", "never" if is_barred else "auto", "question"), pictures)
 
+    def transcribe(self, samples: Floats) -> list[Utterance]:
+        """Only a model that is prepared here stands in for the server's: a question must not wait for a download."""
+        errand = Errand("speech", self._modes.mode("speech"), "question")
+        if made := RemoteModel(self._server, errand).transcribe(samples, self._language):
+            return made.value
+        if not self._local.is_ready("speech"):
+            raise ModelError("The speech model is not prepared. Run 'scout models prepare speech'.")
+        return self._local.speech.transcribe(samples)
+
     def server_policy(self) -> "ServerPolicy | None":
         errand = Errand("policy", self._modes.mode("policy"), "question")
         if not (offer := self._server.offer(errand)):
@@ -159,7 +169,7 @@ class BacklogModels(_Routes):
 
     def __init__(self, local: LocalModels, server: HomeServer, settings: Settings, *, only_there: bool = False) -> None:
         super().__init__(local, server, settings)
-        self._language, self._only_there = settings.index.language, only_there
+        self._only_there = only_there
 
     def _errand(self, role: wire.ServedRole) -> Errand:
         mode: Mode = self._modes.mode(_BACKLOG_WORK[role])

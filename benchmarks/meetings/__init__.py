@@ -1,0 +1,1 @@
+"""Measuring speech on excerpts of real meetings, and fitting its weights."""
