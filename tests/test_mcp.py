@@ -36,7 +36,7 @@ def test_the_four_tools_work_over_stdio_and_change_nothing(memory, day):
         async with Client(started) as client:
             tools = (await client.list_tools()).tools
             assert {tool.name: tool.annotations.read_only_hint for tool in tools} == dict.fromkeys(
-                ("search", "ask", "day_summary", "frame"), True
+                ("search", "ask", "day_summary", "transcript", "frame"), True
             )
             found = await client.call_tool("search", {"text": "frog", "since": "2024-03-04 17:00", "limit": 1})
             (moment,) = found.structured_content["moments"]
@@ -57,6 +57,11 @@ def test_the_four_tools_work_over_stdio_and_change_nothing(memory, day):
             summary = (await client.call_tool("day_summary", {"day": "2024-03-04"})).structured_content
             assert [period["summary"] for period in summary["periods"]] == ["", 'Maria: "Lunch is ready."', ""]
             assert (await client.call_tool("day_summary")).structured_content["nearest_recorded_days"] == ["2024-03-04"]
+
+            read = (
+                await client.call_tool("transcript", {"since": "2024-03-04", "speaker": "maria"})
+            ).structured_content
+            assert [(line["speaker"], line["text"]) for line in read["lines"]] == [("Maria", "Lunch is ready.")]
 
     anyio.run(use)
     assert progress[0] == "I search the index."
@@ -123,6 +128,7 @@ def test_no_control_or_direction_character_reaches_the_client(memory, tmp_path, 
                 ("search", {"text": "lunch"}),
                 ("ask", {"question": "Lunch?"}),
                 ("day_summary", {"day": "2024-03-04"}),
+                ("transcript", {}),
                 ("frame", {"at": odd}),
                 (odd, {}),
             ):

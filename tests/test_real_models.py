@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import wave
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from egoscout.media.audio import read_sound
 from egoscout.media.sample import QUESTION, SCENE_SECONDS, build_sample
 from egoscout.models.interfaces import Message
 from egoscout.models.model_loader import Models
+from egoscout.time import Span
 
 pytestmark = pytest.mark.real
 
@@ -79,6 +81,43 @@ def test_speech_is_heard_at_its_time_and_silence_is_silent(models, tmp_path):
     assert "kitchen" in heard[0].text.lower()
     assert heard[0].start == pytest.approx(40, abs=1.5)
     assert models.speech.transcribe(silence) == []
+
+
+def test_noise_gives_no_words_even_if_it_is_taken_for_a_voice(models, monkeypatch):
+    monkeypatch.setattr("egoscout.models.whisper.voiced", lambda _: [Span(0, 2)])
+    assert models.speech.transcribe(np.random.default_rng(0).normal(0, 0.05, 32000).astype(np.float32)) == []
+
+
+def test_quiet_speech_keeps_its_denial(models, tmp_path):
+    subprocess.run(["espeak-ng", "-s", "140", "-w", tmp_path / "said.wav", "I did not lock the door."], check=True)
+    (line,) = models.speech.transcribe(read_sound(tmp_path / "said.wav", 0, 4) / 100)
+    assert [word.confidence > 0.5 for word in line.words if word.text == " not"] == [True]
+
+
+def test_two_voices_are_told_apart_and_a_name_reaches_another_recording(models, tmp_path):
+    def record(name, *turns):
+        sounds = []
+        for voice, text in turns:
+            subprocess.run(["espeak-ng", "-v", voice, "-s", "140", "-w", tmp_path / "turn.wav", text], check=True)
+            sounds.append(read_sound(tmp_path / "turn.wav", 0, 6))
+        with wave.open(str(tmp_path / name), "w") as out:
+            out.setparams((1, 2, 16000, 0, "NONE", ""))
+            out.writeframes((np.concatenate(sounds) * 30000).astype("<i2").tobytes())
+        return tmp_path / name
+
+    man, woman = "en+m3", "en+f4"
+    with Memory(tmp_path / "library", SETTINGS, models) as memory:
+        first = (man, "Good morning. I would like to talk about the garden today.")
+        memory.index(
+            record("20240304_080000.wav", first, (woman, "The flowers are very beautiful at this time of the year."))
+        )
+        memory.people.name(memory.transcript()[-1].voice, "Anna")
+        second = (woman, "I think that we should go to the market in the afternoon.")
+        memory.index(
+            record("20240305_080000.wav", second, (man, "That is a good idea, because we need to buy some bread."))
+        )
+        is_hers = {(line.start.day, line.offset > 5.5): line.speaker == "Anna" for line in memory.transcript()}
+    assert is_hers == {(4, False): False, (4, True): True, (5, False): True, (5, True): False}
 
 
 def test_the_grammar_binds_a_real_model(models):

@@ -96,6 +96,14 @@ def test_an_unknown_voice_is_not_passed_off_as_a_named_one(heard):
     assert "bowl" in heard.ask("Where are the keys?", LATER).reply
 
 
+def test_a_bare_question_gets_that_persons_own_words(heard):
+    heard.people.name(label(heard, 1), "the nurse")
+    assert heard.ask("What did the nurse say?", LATER).reply == f'Tue 08:00: the nurse: "{WEATHER}"'
+    answer = heard.ask("What did the nurse tell me on Monday?", LATER)
+    assert [moment.text for moment in answer.evidence] == [f'the nurse: "{said}"' for said in (CLINIC, WEATHER)]
+    assert not heard.ask("What did the doctor say?", LATER).reply
+
+
 def test_an_exported_voice_is_still_nobody_in_particular(heard, tmp_path):
     heard.export(file := tmp_path / "export.jsonl")
     with Memory(tmp_path / "other", heard.settings, heard.models) as other:

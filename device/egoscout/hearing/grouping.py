@@ -39,7 +39,7 @@ def find_voices(glimpses: Sequence[Glimpse], settings: VoiceWeights) -> list[Fou
     activity = _activity_of_voices(glimpses, _scores(sums @ members, settings))
     leader = np.where(activity.max(axis=0) >= LEAST_ACTIVITY, activity.argmax(axis=0), -1)
     found = [
-        FoundVoice(_runs(leader == voice), [glimpses[index] for index in np.flatnonzero(members[:, voice])])
+        FoundVoice(_runs(leader == voice), [glimpses[index] for index in np.flatnonzero(members[:, voice]).tolist()])
         for voice in range(members.shape[1])
     ]
     return sorted((voice for voice in found if voice.turns), key=lambda voice: voice.turns[0])

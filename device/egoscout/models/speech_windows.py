@@ -58,7 +58,8 @@ def _evened(samples: Floats) -> Floats:
     around = sliding_window_view(np.pad(loudness, 2 * reach, mode="edge"), 2 * reach + 1).max(axis=1)
     envelope = sliding_window_view(around, 2 * reach + 1).mean(axis=1)
     gain = envelope.max() / np.maximum(envelope, envelope.max() / MOST_EVENING + 1e-9)
-    return (samples * np.interp(np.arange(len(samples)) / step - 0.5, np.arange(len(gain)), gain)).astype(np.float32)
+    by_sample = np.interp(np.arange(len(samples)) / step - 0.5, np.arange(len(gain)), gain)
+    return np.asarray(samples * by_sample, np.float32)
 
 
 def _cut(samples: Floats, part: Span) -> Floats:

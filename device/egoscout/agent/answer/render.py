@@ -7,6 +7,7 @@ from pathlib import Path
 from egoscout.agent.answer.combine import Conclusion
 from egoscout.agent.answer.wording import as_a_sentence
 from egoscout.agent.question.inquiry import Inquiry
+from egoscout.agent.question.sayings import MOST_SAYINGS
 from egoscout.search.coverage import unindexed
 from egoscout.search.moment import Moment, quoted
 from egoscout.search.originals import is_offline
@@ -62,6 +63,8 @@ def notes(
         said.append("Some of that time has been forgotten.")
     if not one_video and unindexed(library, searcher.models.identity("image"), inquiry.scope):
         said.append("Some of that time is not yet indexed; run 'scout index' on it.")
+    if inquiry.kind == "sayings" and len(proof) == MOST_SAYINGS:
+        said.append("Those are the last lines; 'scout transcript' has them all.")
     if names_a_time and not proof and _has_unclear_speech(library, asked):
         said.append("Some speech in that time could not be made out.")
     if path := min(missing, default=None):

@@ -13,8 +13,9 @@ from egoscout.search.words import terms
 from egoscout.time import Span
 
 Kind = Literal[
-    "request", "summary", "promises", "visitors", "agenda", "count", "company", "yes_no", "when", "who", "where", "what"
-]
+    "request", "summary", "promises", "visitors", "agenda", "sayings", "count", "company", "yes_no", "when", "who",
+    "where", "what",
+]  # fmt: skip
 """`when` asks when something happened. "When is my appointment?" asks for a time that was named, and is a `what`."""
 Side = Literal["before", "after"]
 
@@ -99,7 +100,7 @@ class Inquiry:
 
     @property
     def is_a_list(self) -> bool:
-        return self.kind in ("summary", "promises", "visitors", "agenda")
+        return self.kind in ("summary", "promises", "visitors", "agenda", "sayings")
 
     @property
     def names(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""Questions with several answers: promises, visitors, and what is on for a day. Each item is weighed and cited."""
+"""Questions with several answers: promises, visitors, what is on for a day, what someone said. Each item is cited."""
 
 import math
 import re
@@ -7,14 +7,16 @@ from datetime import date, datetime
 
 from egoscout.agent.answer import wording
 from egoscout.agent.answer.exhibit import PAUSE_SECONDS
-from egoscout.agent.answer.verifier import Claim, Features, HeadName, Verifier
+from egoscout.agent.answer.verifier import NAMED, Claim, Features, HeadName, Verifier
 from egoscout.agent.findings import Draft, Finding
 from egoscout.agent.question import clauses, dates, people
 from egoscout.agent.question.inquiry import Inquiry
 from egoscout.agent.question.people import WEARER
+from egoscout.agent.question.sayings import last_conversation
 from egoscout.agent.question.values import values_in
 from egoscout.agent.tools.words import Words
 from egoscout.search.moment import quoted
+from egoscout.search.searcher import Searcher
 from egoscout.search.words import stems
 from egoscout.store.texts import StoredLine
 from egoscout.time import Span
@@ -32,13 +34,15 @@ _CALLING = r"(?i)\b(?:phone|mobile|ring\w*|rang|call\w*|voicemail|dial\w*|speaki
 
 
 class Lists:
-    def __init__(self, words: Words, inquiry: Inquiry, verifier: Verifier) -> None:
-        self._words, self._inquiry, self._verifier = words, inquiry, verifier
+    def __init__(self, words: Words, inquiry: Inquiry, verifier: Verifier, searcher: Searcher) -> None:
+        self._words, self._inquiry, self._verifier, self._searcher = words, inquiry, verifier, searcher
 
     def items(self) -> list[Finding]:
         inquiry = self._inquiry
         if inquiry.kind == "agenda":
             return self._agenda()
+        if inquiry.kind == "sayings":
+            return self._sayings()
         span = inquiry.scope if inquiry.is_bounded else Span(inquiry.horizon - RECENT_SECONDS, inquiry.horizon)
         return self.promises(span) if inquiry.kind == "promises" else self._visitors(span)
 
@@ -69,13 +73,19 @@ class Lists:
                 "assents": clauses.is_assent(line.text),
                 "for someone": bool(re.search(_FOR_SOMEONE, line.text, re.IGNORECASE)),
                 "by a time": bool(values_in(line.text) & {"day", "clock"}),
-                "to someone": any(near.speaker not in (None, line.speaker) for near in around),
+                "to someone": any(near.label not in (None, line.label) for near in around),
                 "asks": line.text.endswith("?"),
                 "negates": clauses.has_negation(line.text),
                 "length": math.log1p(len(line.text.split())),
             }
             items.append(self._item("promise", features, line, self._with_what_it_answers(line, around)))
         return items
+
+    def _sayings(self) -> list[Finding]:
+        """The last lines, in order, so that whatever they took back is followed by its correction."""
+        lines = last_conversation(self._inquiry, self._searcher)
+        hits = map(self._words.hit_of, lines)
+        return [Finding(hit, hit.span, quoted(line), NAMED, "summary") for hit, line in zip(hits, lines, strict=True)]
 
     def _visitors(self, span: Span) -> list[Finding]:
         lines, items = self._words.lines(span), []
@@ -163,7 +173,7 @@ class Lists:
 
     def _with_what_it_answers(self, line: StoredLine, around: Sequence[StoredLine]) -> str:
         """ "I'll do that" needs the line before it."""
-        before = [near for near in around if near.start < line.start and near.speaker not in (None, line.speaker)][-1:]
+        before = [near for near in around if near.start < line.start and near.label not in (None, line.label)][-1:]
         leans = re.search(r"(?i)\b(?:it|that|those|them|one)\b", line.text) or len(stems(line.text)) < 4
         return " ".join(map(quoted, [*(each for each in before if leans or "?" in each.text), line]))
 

@@ -48,7 +48,7 @@ class Tools:
         self.words = Words(searcher, inquiry, self._query, self.verifier, self._own_hits, self._find_besides)
         self.pictures = Pictures(searcher, inquiry, self._query, self.verifier)
         self.examiner = Examiner(searcher, inquiry, self.verifier, self.words, self.pictures)
-        self._lists = Lists(self.words, inquiry, self.verifier)
+        self._lists = Lists(self.words, inquiry, self.verifier, searcher)
         self._later = Later(self.words, searcher.models, inquiry, self.verifier, self._find_besides)
 
     def rag(self, request: Request) -> Result:
