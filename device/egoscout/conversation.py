@@ -4,7 +4,7 @@ import json
 import logging
 import secrets
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
 
@@ -35,6 +35,8 @@ class Exchange:
     follows: str | None
     answer: Answer
     traces: list[Trace]
+    things: list[str] = field(default_factory=list)
+    """The keys of the registered things that it speaks of. It is erased with any of them."""
 
 
 def converse(
@@ -69,6 +71,7 @@ def converse(
         follows=earlier.id if earlier else None,
         answer=answer,
         traces=[*searcher.traces(), *(earlier.traces if earlier else ())],
+        things=sorted(searcher.things.union(earlier.things if earlier else ())),
     )
 
 
@@ -101,6 +104,7 @@ def save(library: Library, exchange: Exchange, as_read: object) -> None:
         with library.guarded(), library.transaction():
             is_orphan = exchange.follows is not None and exchange.follows not in library.answers.ids()
             is_stale = sources(library, exchange.traces) != as_read
+            is_stale |= not {each.key for each in library.things.all()}.issuperset(exchange.things)
             is_forgotten = any(span.hides(asked, asked) for span in library.ranges.on_clock(offset_of(exchange.asked)))
             if not (is_orphan or is_stale or is_forgotten):
                 library.answers.add(json.loads(as_json(exchange)))

@@ -18,6 +18,7 @@ CONVERTIBLE: dict[Role, tuple[tuple[str, ...], str]] = {
     "speech": (("whisper",), "Set models.speech to a Whisper model."),
     "vision": (("smolvlm", "idefics3"), ELSEWHERE),
     "policy": (("llama", "qwen2"), ELSEWHERE),
+    "things": (("dinov2",), "Set models.things to facebook/dinov2-small, -base or -large."),
 }
 
 
@@ -64,6 +65,8 @@ def require_convertible(role: Role, folder: Path, *, has_graph: bool = False) ->
     if role == "reader" and (_is_decoder(config) or ("vision_config" in config and "Generation" in _classes(config))):
         advice = ELSEWHERE
     require_kind(config, kinds, advice)
+    if role == "things" and config.get("use_swiglu_ffn"):
+        raise UnsupportedError(f"The giant DINOv2 cannot be converted here. {advice}")
     if role in ("vision", "policy"):
         require_plain_language_model(folder)
 

@@ -15,6 +15,7 @@ from egoscout.agent.tools.arguments import Clock
 from egoscout.agent.tools.toolbox import Toolbox
 from egoscout.agent.tools.toolset import Tools
 from egoscout.agent.types import Answer, Step
+from egoscout.agent.whereabouts import with_sightings
 from egoscout.config import Settings, is_endpoint
 from egoscout.errors import InputError
 from egoscout.models.interfaces import Generator, Style
@@ -77,6 +78,18 @@ def ask(
     method: Method,
     on_step: Callable[[Step], None] | None = None,
 ) -> Answer:
+    answer = _from_the_footage(searcher, question, choices, now, method, on_step)
+    return answer if choices else with_sightings(answer, searcher, question, now, on_step)
+
+
+def _from_the_footage(
+    searcher: Searcher,
+    question: str,
+    choices: tuple[str, ...],
+    now: datetime,
+    method: Method,
+    on_step: Callable[[Step], None] | None,
+) -> Answer:
     searcher.models.server.wake()
     if (source := method.model) is None or read_inquiry(question, choices, now).kind == "request":
         return pursue(Planner(method.strategy), equip(searcher, question, choices, now, method), method, on_step)
@@ -91,7 +104,7 @@ def ask(
     toolbox = equip(searcher, question, choices, now, method, style)
     if style == "compact" and _needs_more_than_pointing(toolbox):
         tools = SCOUT_TOOLS + VIDEOSEEK_TOOLS
-        return ask(searcher, question, choices, now, replace(method, model=None, tools=tools), on_step)
+        return _from_the_footage(searcher, question, choices, now, replace(method, model=None, tools=tools), on_step)
     policy = _WithPlannerInReserve(policy_of(generator, style))
     return pursue(policy, toolbox, method, on_step, policy_writes=style == "full")
 

@@ -22,6 +22,7 @@ from egoscout.ingest.passes import REVISIONS, Passes
 from egoscout.ingest.report import CRASH_ADVICE
 from egoscout.ingest.report import IndexReport as IndexReport
 from egoscout.ingest.runner import embed_text, revise, run_pass
+from egoscout.ingest.thing_search import ThingSearch
 from egoscout.ingest.units import Pass
 from egoscout.media.suffixes import SUFFIXES
 from egoscout.models.files import Role
@@ -78,6 +79,8 @@ class Indexer:
         for each in self._passes.in_order:
             if each.is_first or not quick:
                 self._run_pass(each)
+                if each.role == "things":
+                    self._seek_things()
         return self._finish()
 
     def redescribe(self, span: Span, names: Sequence[str]) -> IndexReport:
@@ -228,6 +231,16 @@ class Indexer:
         if each.role:
             self._models.unload(each.role)
         self._embed_text()
+
+    def _seek_things(self) -> None:
+        search = ThingSearch(self._library, self._models, self._settings)
+        if not (total := search.seconds_due()):
+            return
+        self._models.for_backlog.prepare("things")
+        with progress_bar("Seeking things", total, shown=self._progress) as bar:
+            for covered in search.units():
+                bar.update(min(covered, max(total - bar.n, 0)))
+        self._models.unload("things")
 
     def _embed_text(self) -> None:
         texts, model = self._library.texts, self._models.identity("text")

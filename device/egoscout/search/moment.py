@@ -8,6 +8,9 @@ from egoscout.time import Span
 
 MOMENT_SECONDS = 30
 
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, as fractions of the upright frame."""
+
 _LABELS = {"sign": "Written in view: ", "scene": "Seems to show: "}
 
 
@@ -27,6 +30,8 @@ class Moment:
     recording_id: int = 0
     kind: str = ""
     """The recording's: video, audio, photo, subtitles or timeline."""
+    box: Box | None = None
+    """Where a registered thing is in the frame at `offset`."""
 
     @property
     def is_playable(self) -> bool:

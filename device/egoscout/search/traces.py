@@ -26,6 +26,8 @@ class TracingSearcher(Searcher):
     def __init__(self, library: Library, models: Models) -> None:
         super().__init__(library, models)
         self._read: dict[int, list[Span]] = defaultdict(list)
+        self.things: set[str] = set()
+        """The keys of the registered things that the answer speaks of."""
 
     def hit_around(self, recording_id: int, core: Span, bounds: Span) -> Hit:
         hit = super().hit_around(recording_id, core, bounds)

@@ -20,6 +20,7 @@ from egoscout.errors import (
 from egoscout.ingest.intake import redate_lone_chapters, take_in
 from egoscout.ingest.passes import Passes
 from egoscout.ingest.runner import embed_text, run_pass
+from egoscout.ingest.thing_search import ThingSearch
 from egoscout.ingest.units import Pass
 from egoscout.models.files import Role
 from egoscout.models.model_loader import Models
@@ -40,6 +41,7 @@ class Work:
     def __init__(self, library: Library, models: Models, settings: Settings, line: Line) -> None:
         self._library, self._models, self._settings, self._line = library, models, settings, line
         self._passes = Passes(library, models, settings)
+        self._thing_search = ThingSearch(library, models, settings)
         self._picks = 0
         self._last_used: dict[Role, float] = {}
         self._passed_over: set[int] = set()
@@ -121,7 +123,11 @@ class Work:
         groups += [[each] for each in self._passes.in_order if later_passes and not each.is_first]
         while True:
             yield from self._embed_new_text()
-            if not (job := next(filter(None, map(self._pick, groups)), None)):
+            job = next(filter(None, map(self._pick, groups)), None)
+            # New footage is made searchable before any thing is sought.
+            if later_passes and not (job and job[2][0].is_first) and self._thing_search.seconds_due():
+                yield from self._guarded("things", "things", self._thing_search.units)
+            if not job:
                 return
             recording_id, path, passes = job
             self._picks += 1

@@ -1,0 +1,1 @@
+"""Finding one particular thing in frames."""
