@@ -9,6 +9,7 @@ from pathlib import Path
 import httpx
 import numpy as np
 from scripted import Ears, Pitches, ScriptedModels
+from scripted_things import ModelsWithThings, Patches, write_room
 
 from egoscout.heard import Word
 from egoscout.models.interfaces import Utterance
@@ -60,6 +61,13 @@ def record_talk(memory, folder, monkeypatch):
         memory.index(path)
 
 
+def film_rooms(memory, folder, monkeypatch):
+    """The keys lie on the left on 6 March, and on the right on the 7th. The wallet is seen once, on the 6th."""
+    monkeypatch.setattr(ScriptedModels, "things", Patches(), raising=False)
+    days = {6: [("keys", "left", 10), ("wallet", "right", 10)], 7: [(None, "left", 10), ("keys", "right", 10)]}
+    memory.index([write_room(folder / f"VID_2024030{day}_090000.mp4", days[day]) for day in days], quick=True)
+
+
 def environment(library):
     return os.environ | {"SCOUT_LIBRARY": str(library)}
 
@@ -68,5 +76,5 @@ if __name__ == "__main__":
     import egoscout.memory
     from egoscout.cli import main
 
-    egoscout.memory.Models = ScriptedModels
+    egoscout.memory.Models = ModelsWithThings
     main()

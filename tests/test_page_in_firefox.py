@@ -8,7 +8,7 @@ from browsers import FIRST_PICTURE, HOLD_STILL, thing_of
 from marionette_driver import By, Wait, errors
 from marionette_driver.keys import Keys
 from marionette_driver.marionette import Marionette
-from served import served
+from served import film_rooms, record_talk, served
 
 FIREFOX = os.environ.get("FIREFOX") or shutil.which("firefox-esr") or shutil.which("firefox")
 
@@ -96,3 +96,35 @@ def test_asking_playing_searching_correcting_and_forgetting(tab, memory):
     tab.click("nav a", "Library")
     tab.find(".library", "1 of 1 file")
     tab.lacks("[role=alert]")
+
+
+def test_naming_a_voice_correcting_a_line_and_marking_a_thing(tab, memory, tmp_path, monkeypatch):
+    record_talk(memory, tmp_path, monkeypatch)
+    film_rooms(memory, tmp_path, monkeypatch)
+    tab.click("nav a", "People")
+    tab.click(".voice .play")
+    tab.find(".voice .icon-stop")
+    tab.click(".voice .chip", "This is me")
+    tab.click(".person .link")
+    tab.click(".line-row .round")
+    tab.find("textarea").send_keys(Keys.ESCAPE)
+    tab.lacks(".correction")
+    tab.click("dialog .line-row .round")
+    tab.find("textarea").send_keys(" Surely.", Keys.ENTER)
+    tab.find(".line .pill", "Corrected")
+    tab.click(".dialog-head .round")
+    tab.lacks("dialog")
+
+    tab.click("nav a", "Timeline")
+    tab.click(".filmstrip li:last-child button")
+    tab.click("dialog button", "Mark a thing")
+    surface = tab.find(".box-surface[style]")
+    across, down = surface.rect["width"], surface.rect["height"]
+    mouse = tab.driver.actions.sequence("pointer", "mouse", {"pointerType": "mouse"})
+    # Offsets are from the picture's middle.
+    mouse.pointer_move(round(across / 4), round(down / 8), origin=surface).pointer_down()
+    mouse.pointer_move(round(across * 5 / 12), round(down * 3 / 8), origin=surface).pointer_up().perform()
+    tab.find(".marking input").send_keys("keys", Keys.ENTER)
+    tab.click("dialog a", "See your things")
+    tab.find(".thing", "Last seen Thu 7 Mar 2024")
+    tab.find(".box-overlay rect")

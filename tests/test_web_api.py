@@ -10,7 +10,8 @@ import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from scripted import ScriptedModels, thing_in, write_timeline, write_tone, write_video
-from served import KEY, client, record_talk, served
+from scripted_things import photo_of
+from served import KEY, client, film_rooms, record_talk, served
 
 import egoscout
 from egoscout.media.pictures import from_thumbnail
@@ -58,9 +59,12 @@ def checker(description):
     return check
 
 
-def test_replies_match_the_description(api, memory, footage, tmp_path):
+def test_replies_match_the_description(api, memory, footage, tmp_path, monkeypatch):
     memory.index(write_timeline(tmp_path / "diary.jsonl", [("2024-03-04 12:00", "Lunch is ready.", "Maria")]))
     line = memory.correct(memory.transcript()[0].id, speaker="Maria")
+    film_rooms(memory, tmp_path, monkeypatch)
+    seen = memory.things.add("wallet", photo_of("wallet")).last_seen
+    sighting = {"name": "wallet", "recording_id": seen.recording_id, "offset": seen.offset}
     description = api.get("/api/openapi.json").json()
     check, called = checker(description), set()
     places = {"recording_id": 1, "when": "2024-03-04", "exchange_id": memory.converse("Where are my keys?").id}
@@ -72,6 +76,12 @@ def test_replies_match_the_description(api, memory, footage, tmp_path):
         ("POST", "/api/speak", {"json": {"text": "In the bowl."}}),
         ("GET", "/api/lines", {"params": {"start": 1709553000, "end": 1709555000}}),
         *(("GET", f"/api/{name}", {}) for name in ("transcript", "voices", "people")),
+        ("GET", "/api/things", {}),
+        *(("GET", f"/api/things/{part}", {"params": {"name": "wallet"}}) for part in ("sightings", "picture")),
+        ("POST", "/api/things/not-this", {"json": sighting}),
+        ("POST", "/api/things", {"json": sighting | {"box": seen.box}}),
+        ("POST", "/api/things/photo", {"params": {"name": "wallet"}, "content": photo_of("wallet")}),
+        ("DELETE", "/api/things", {"params": {"name": "wallet"}}),
         ("POST", "/api/correct", {"json": {"id": line.id, "text": "Lunch is late."}}),
         ("POST", "/api/people", {"json": {"label": "Maria", "name": "Mary"}}),
         ("DELETE", "/api/people", {"params": {"name": "Mary"}}),

@@ -8,7 +8,7 @@ from fastapi import Response
 from egoscout import Answer
 from egoscout.errors import InputError
 from egoscout.media.voice import as_speech, only_words
-from egoscout.web.headlines import headline_and_detail
+from egoscout.web.headlines import headline_and_detail, is_a_sighting
 from egoscout.web.shapes import ToSpeak
 
 _LONGEST_REPLY = 400
@@ -31,6 +31,8 @@ def for_the_ear(answer: Answer) -> str:
         doubt = "I am not sure of this." if answer.confidence < 0.5 else ""
         confidence = "Medium confidence." if 0.5 <= answer.confidence < 0.8 else ""
         parts = [doubt, _shortened(headline), _without_proof(detail, answer), confidence]
+    elif is_a_sighting(answer):
+        parts = [_without_proof(headline, answer), _without_proof(detail, answer), "The page shows where."]
     elif answer.outcome == "shown":
         # The detail is left out, since a time or a guess would be heard as the reply.
         parts = ["I have no answer.", _shortened(headline), "Please look at the page."]

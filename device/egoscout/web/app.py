@@ -15,13 +15,15 @@ from starlette.types import ASGIApp
 
 from egoscout.errors import InputError, ScoutError
 from egoscout.text import one_line
+from egoscout.things.catalogue import UnknownThingError
 from egoscout.viewing.playback import NothingToShowError
-from egoscout.web import aloud, browsing, naming, owning, playing
+from egoscout.web import aloud, belongings, browsing, naming, owning, playing
 from egoscout.web.address import Address
 from egoscout.web.endpoints import OpenMemory, endpoint
 from egoscout.web.guard import STATIC, Guard
 from egoscout.web.questions import JSON_LINES, Questions
 from egoscout.web.reading import PageRoute, wrong_field
+from egoscout.web.seeker import Seeker
 from egoscout.web.shapes import AnswerEvent, ErrorEvent, StepEvent
 
 _FOLDER = Path(__file__).parent / "static"
@@ -41,6 +43,9 @@ HANDLERS: dict[str, Callable[..., object]] = {
     "GET /api/people": naming.people,
     "POST /api/people": naming.name_voice,
     "DELETE /api/people": naming.forget_person,
+    "GET /api/things/sightings": belongings.sightings,
+    "GET /api/things/picture": belongings.thing_picture,
+    "DELETE /api/things": belongings.forget_thing,
     "GET /api/answers": browsing.answers,
     "GET /api/answers/{exchange_id}": browsing.conversation,
     "DELETE /api/answers": owning.delete_answers,
@@ -73,6 +78,8 @@ def _sends(*media_types: str) -> dict[str, Any]:
 # What a handler's annotations cannot tell the description.
 _NOT_JSON: dict[Callable[..., object], dict[str, Any]] = {
     browsing.search_by_photo: {"openapi_extra": _takes("image/*")},
+    belongings.Belongings.add_thing_from_photo: {"openapi_extra": _takes("image/*")},
+    belongings.thing_picture: _sends("image/jpeg"),
     playing.frame: _sends("image/jpeg", "image/webp"),
     playing.original: _sends("video/*", "audio/*"),
     playing.clip: _sends("video/mp4", "audio/mp4"),
@@ -89,7 +96,7 @@ class _JsonLines(JSONResponse):
     media_type = JSON_LINES
 
 
-def make_app(open_memory: OpenMemory, questions: Questions, address: Address) -> ASGIApp:
+def make_app(open_memory: OpenMemory, questions: Questions, seeker: Seeker, address: Address) -> ASGIApp:
     failures = (ScoutError, RequestValidationError, HTTPException, ClientDisconnect, OSError)
     app = FastAPI(
         title="egoscout",
@@ -112,9 +119,16 @@ def make_app(open_memory: OpenMemory, questions: Questions, address: Address) ->
     app.post("/api/ask", response_class=_JsonLines, response_model=StepEvent | AnswerEvent | ErrorEvent)(questions.ask)
     app.post("/api/hear", openapi_extra=_takes("audio/*", "video/*", "application/octet-stream"))(questions.hear)
     app.post("/api/speak", **_sends("audio/wav"))(aloud.speak)
-    for name, handler in HANDLERS.items():
+    things = belongings.Belongings(seeker)
+    seeking: dict[str, Callable[..., object]] = {
+        "GET /api/things": things.things,
+        "POST /api/things": things.add_thing,
+        "POST /api/things/photo": things.add_thing_from_photo,
+        "POST /api/things/not-this": things.reject_sighting,
+    }
+    for name, handler in (HANDLERS | seeking).items():
         (method, path), respond = name.split(), endpoint(open_memory, handler)
-        app.add_api_route(path, respond, methods=[method], **_NOT_JSON.get(handler, {}))
+        app.add_api_route(path, respond, methods=[method], **_NOT_JSON.get(getattr(handler, "__func__", handler), {}))
         if method == "GET":
             app.add_api_route(path, respond, methods=["HEAD"], response_model=None, include_in_schema=False)
     return Guard(app, address)
@@ -135,7 +149,7 @@ async def _one_line(_: Request, error: Exception) -> Response:
             problem = error.errors()[0]
             # Its place is "body", "query" or "path", then the field, then any index in a list.
             status, text = 400, str(wrong_field(problem["loc"][:2][-1], problem["msg"]))
-        case NothingToShowError():
+        case NothingToShowError() | UnknownThingError():
             status, text = 404, str(error)
         case InputError() | ClientDisconnect():
             status, text = 400, str(error)

@@ -40,13 +40,15 @@ def original(memory: Memory, recording_id: int) -> Response:
     return FileResponse(path, media_type=f"{kind}/{_CONTAINERS.get(path.suffix.lower(), 'mp4')}")
 
 
-def clip(memory: Memory, recording_id: int, offset: Seconds, seconds: FiniteFloat) -> Response:
+def clip(
+    memory: Memory, recording_id: int, offset: Seconds, seconds: FiniteFloat, sound_only: bool = False
+) -> Response:
     """At most 30 s of the file, as an MP4 that any browser plays. It ends where a forgotten part begins."""
-    kind = memory.playback(recording_id).kind
+    kind = "audio" if sound_only else memory.playback(recording_id).kind
     if not _conversions.acquire(blocking=False):
         raise HTTPException(429, "Several clips are being converted already. Try again in a moment.")
     try:
-        content = memory.converted_clip(recording_id, offset, seconds)
+        content = memory.converted_clip(recording_id, offset, seconds, sound_only=sound_only)
     finally:
         _conversions.release()
     return Response(content, media_type=f"{kind}/mp4")

@@ -51,7 +51,7 @@ def shown_exchange(exchange: Exchange, zone: tzinfo) -> ShownExchange:
     steps = [shown_step(step, zone) for step in exchange.answer.steps]
     headline, detail = headline_and_detail(exchange.answer)
     fields: dict[str, Any] = vars(exchange) | vars(exchange.answer) | {"steps": steps}
-    del fields["answer"], fields["traces"]
+    del fields["answer"], fields["traces"], fields["things"]
     return ShownExchange(**fields, headline=headline, detail=detail, spoken=for_the_ear(exchange.answer))
 
 
@@ -75,6 +75,9 @@ class Questions:
         for cancelled in list(self._waiting):
             cancelled.set()
         self._thread.shutdown(wait=False, cancel_futures=True)
+
+    def is_busy(self) -> bool:
+        return bool(self._waiting)
 
     def _require_room(self) -> None:
         if len(self._waiting) >= MAX_WAITING:

@@ -12,6 +12,7 @@ from egoscout.control.forgetting import Loss
 from egoscout.journal.days import Day
 from egoscout.memory import Recording
 from egoscout.people.directory import Person, Sample, Voice
+from egoscout.things.catalogue import Thing
 
 Seconds = Annotated[float, Field(ge=0, le=1e10, allow_inf_nan=False)]
 
@@ -59,6 +60,32 @@ class Correction(_Body):
     id: str = Field(description="The line's. It changes with the line's text.")
     text: str | None = Field(None, description="Empty text removes the line.")
     speaker: str | None = Field(None, description="For this line alone: a name, a voice's label or 'someone'.")
+
+
+class WrongSighting(_Body):
+    name: str
+    recording_id: int
+    offset: Seconds
+
+
+class BoxedThing(_Body):
+    name: str
+    recording_id: int
+    offset: Seconds
+    box: tuple[float, float, float, float] = Field(
+        description="Left, top, right and bottom, as fractions of the upright frame."
+    )
+
+
+@dataclass(frozen=True)
+class ListedThing(Thing):
+    """A later sighting may lie in its `unsearched_seconds`.
+
+    Unless it `is_searching`, those are out of reach, or `trouble` says why the search has stopped.
+    """
+
+    is_searching: bool
+    trouble: str | None
 
 
 @dataclass(frozen=True)

@@ -27,10 +27,10 @@ export function skipped(kept, offset, seconds) {
   return kept.at(-1).end;
 }
 
-async function convert(recordingId, { from, to }, signal) {
+async function convert(recordingId, { from, to, soundOnly }, signal) {
   for (let tries = 1; !signal.aborted; tries++) {
     try {
-      const query = { offset: from, seconds: to - from };
+      const query = { offset: from, seconds: to - from, sound_only: soundOnly };
       return await (await request(`recordings/${recordingId}/clip`, { query })).blob();
     } catch (error) {
       if (error.status !== BUSY.status || tries === BUSY.tries) return error;

@@ -6,16 +6,16 @@ import { call } from "./api.js";
 import { reportFailure } from "./banner.js";
 import { dangerButton } from "./dialog.js";
 import { el, fill } from "./dom.js";
-import { SOMEONE, nameField } from "./name-field.js";
+import { SOMEONE, personField } from "./name-field.js";
 import { checkOutline } from "./outline.js";
-import { busy, button, field, form, showError } from "./widgets.js";
+import { busy, button, field, form, onEscape, showError } from "./widgets.js";
 
 const MAX_CHARACTERS = 5000;
 
 /** `voices` are the labels of unnamed voices in its recording. `onClose` gets what was done, in words, if anything. */
 export function correctionForm(line, voices, onClose) {
   const text = el("textarea", { rows: 2, dir: "auto", maxlength: MAX_CHARACTERS, onkeydown: submitOnEnter }, line.text);
-  const speaker = nameField("Speaker", { value: line.speaker, placeholder: "Someone" }, voices);
+  const speaker = personField("Speaker", { value: line.speaker, placeholder: "Someone" }, voices);
   const wholeVoice = el("input", { type: "checkbox" });
   const [state, actions] = [el("div"), el("div.row.end")];
   const fields = el("fieldset.stack", {}, field("Words", text), speaker.element,
@@ -86,13 +86,7 @@ export function correctionForm(line, voices, onClose) {
     checkOutline();
   }
 
-  element.addEventListener("keydown", (event) => {
-    if (event.key !== "Escape") return;
-    // It would close the player too.
-    event.preventDefault();
-    event.stopPropagation();
-    onClose();
-  });
+  element.addEventListener("keydown", onEscape(onClose));
   offerSaving();
   return Object.assign(element, { tabIndex: -1, ariaLabel: "Correct this line" });
 }

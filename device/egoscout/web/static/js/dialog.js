@@ -67,11 +67,14 @@ export function actionForm(dialog, { content, cancel = "Cancel", submit, doing, 
   const state = el("div");
   const dismiss = button("quiet", cancel, dialog.close);
   const fields = el("fieldset.stack", {}, content, state, el("div.row.end", {}, dismiss, submit));
+  const element = el("form", { onsubmit: run, tabindex: "-1" }, fields);
 
   async function run(event) {
     event.preventDefault();
     if (fields.disabled) return;
     const focused = document.activeElement;
+    // A disabled control would drop the focus, and the form would then hear no key.
+    element.focus({ preventScroll: true });
     fields.disabled = true;
     fill(state, busy(doing));
     try {
@@ -86,7 +89,7 @@ export function actionForm(dialog, { content, cancel = "Cancel", submit, doing, 
     }
   }
 
-  return el("form", { onsubmit: run }, fields);
+  return element;
 }
 
 /** Opens a dialog that holds only an `actionForm`. The focus goes to its first field, or else to the safe button. */

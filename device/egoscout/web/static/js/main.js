@@ -8,6 +8,7 @@ import { libraryView } from "./library.js";
 import { checkOutline, outline } from "./outline.js";
 import { peopleView } from "./people.js";
 import { searchView } from "./search.js";
+import { thingsView } from "./things.js";
 import { timelineView } from "./timeline.js";
 import { welcome } from "./welcome.js";
 import { hasKeyboard } from "./widgets.js";
@@ -17,6 +18,7 @@ const VIEWS = {
   timeline: { title: "Timeline", ...timelineView() },
   search: { title: "Search", ...searchView() },
   people: { title: "People", ...peopleView() },
+  things: { title: "Things", ...thingsView() },
   library: { title: "Library", ...libraryView() },
 };
 
@@ -24,11 +26,11 @@ const main = document.querySelector("main");
 const start = el("section.view", { hidden: true });
 const links = Object.entries(VIEWS).map(([name, { title }]) => el("a", { href: `#/${name}` }, icon(name), title));
 
-/** An empty library still has its state to show, and the days that were forgotten. */
+/** An empty library still has its state to show, its things, and the days that were forgotten. */
 function destination() {
   const [, named, detail] = location.hash.split("/");
   const name = Object.hasOwn(VIEWS, named) ? named : "ask";
-  const hasContent = !outline.is_empty || name === "library" || (name === "timeline" && detail);
+  const hasContent = !outline.is_empty || ["library", "things"].includes(name) || (name === "timeline" && detail);
   return { name, detail, shown: hasContent ? VIEWS[name].element : start };
 }
 

@@ -1,6 +1,7 @@
 // A moment as a card: in a list, large, or as a choice beside the large one.
 
 import { url } from "./api.js";
+import { boxOver } from "./box.js";
 import { el } from "./dom.js";
 import { briefDay, clock, exactClock, shortDay, stamp } from "./format.js";
 import { icon } from "./icons.js";
@@ -13,11 +14,12 @@ const ICONS = { video: "play", photo: "photo", audio: "sound" };
 const LARGE_SIDE = 1280;
 const CHOICE_SIDE = 400;
 
-/** Without `side` it is the nearest thumbnail. With it, the very frame is decoded. */
+/** Without `side` it is the nearest thumbnail. With it, the very frame is decoded, and any box is drawn on it. */
 function picture(moment, side) {
   if (!["video", "photo"].includes(moment.kind)) return null;
   const src = url(`recordings/${moment.recording_id}/frame`, { offset: Math.max(moment.offset, 0), side });
-  return el(side ? "img.exact" : "img", { src, alt: "", loading: "lazy", onerror: (event) => event.target.remove() });
+  const image = el(side ? "img.exact" : "img", { src, alt: "", loading: "lazy", onerror: () => image.remove() });
+  return side && moment.box ? [image, boxOver(image, moment)] : image;
 }
 
 function kindIcon(moment) {
@@ -42,8 +44,8 @@ function card(image, onclick, view, caption) {
     el("span.moment-view", {}, view), el("span.moment-caption", {}, caption));
 }
 
-function momentCard(moment) {
-  const [image, words, mark] = [picture(moment), wordsOf(moment), kindIcon(moment)];
+export function momentCard(moment) {
+  const [image, words, mark] = [picture(moment, moment.box ? CHOICE_SIDE : null), wordsOf(moment), kindIcon(moment)];
   return placed(`moment ${moment.recording_id} ${moment.start}`, card(image, () => openPlayer(moment),
     image ? [image, el("span.moment-mark", {}, mark)] : words,
     [el("span.moment-time", {}, !image && mark, when(moment, clock, shortDay)), image && words]));

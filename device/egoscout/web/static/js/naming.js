@@ -3,7 +3,7 @@
 import { call, request } from "./api.js";
 import { dangerButton, openAction } from "./dialog.js";
 import { el } from "./dom.js";
-import { nameField } from "./name-field.js";
+import { personField } from "./name-field.js";
 import { hint } from "./widgets.js";
 
 export function giveName(label, name) {
@@ -12,7 +12,7 @@ export function giveName(label, name) {
 
 /** `onClosed` is called once the change is made and the dialog has gone. */
 function askForName({ title, label, value, words, advice }, onClosed) {
-  const { element, input } = nameField("Name", { value, required: true, placeholder: "e.g. Anna, or the nurse" });
+  const { element, input } = personField("Name", { value, required: true, placeholder: "e.g. Anna, or the nurse" });
   openAction(title, {
     content: [words, element, hint(advice)],
     submit: el("button.primary", {}, "Save"),

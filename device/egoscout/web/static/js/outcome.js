@@ -24,7 +24,13 @@ function answered(exchange) {
 }
 
 function shown(exchange) {
-  return el("div.answer", {}, words(exchange), gallery("Likeliest first", exchange.evidence.map(withoutGuess)));
+  const title = isSighting(exchange) ? "Last sighting first" : "Likeliest first";
+  return el("div.answer", {}, words(exchange), gallery(title, exchange.evidence.map(withoutGuess)));
+}
+
+/** Where a registered thing was last seen has no reply in words, and yet is the answer. */
+function isSighting(exchange) {
+  return Boolean(exchange.evidence[0]?.box);
 }
 
 function notFound(exchange) {
@@ -39,8 +45,9 @@ function withoutGuess(moment) {
 
 function words(exchange) {
   const hasReply = exchange.outcome === "answered";
+  const tone = hasReply ? "" : isSighting(exchange) ? ".seen" : ".absent";
   return el("div.answer-words", {},
-    el(`p.reply${hasReply ? "" : ".absent"}${exchange.headline.length > LONGEST_HEADLINE ? ".long" : ""}`,
+    el(`p.reply${tone}${exchange.headline.length > LONGEST_HEADLINE ? ".long" : ""}`,
       { dir: "auto" }, exchange.headline),
     exchange.detail && el("p.detail", { dir: "auto" }, exchange.detail),
     hasReply && confidence(exchange.confidence),

@@ -13,8 +13,8 @@ export function playback(recording, onTime, onState) {
   let offset = 0;
   let playNext = null;
 
-  // The browser may want a gesture first, and then its own play button serves.
-  const start = () => media.play().catch(() => {});
+  // The browser may want a gesture first, and then its own play button serves. A clip may arrive while it is hidden.
+  const start = () => media.closest("[hidden]") || media.play().catch(() => {});
 
   function release() {
     if (media.src.startsWith("blob:")) URL.revokeObjectURL(media.src);
@@ -79,5 +79,11 @@ export function playback(recording, onTime, onState) {
   });
   media.addEventListener("ended", () => playNext?.());
 
-  return { element: media, seek, convert, stop };
+  /** Returns the offset of the frame on screen, which the last report of the time may lag. */
+  function pause() {
+    media.pause();
+    return media.readyState ? clipStart + media.currentTime : offset;
+  }
+
+  return { element: media, seek, convert, pause, stop };
 }

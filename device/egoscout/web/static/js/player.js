@@ -5,6 +5,8 @@ import { skipped } from "./clips.js";
 import { openDialog } from "./dialog.js";
 import { el, fill } from "./dom.js";
 import { epoch, fileName, isoAt, stamp } from "./format.js";
+import { markingForm } from "./marking.js";
+import { outline } from "./outline.js";
 import { playback } from "./playback.js";
 import { busy, button, notice, showError } from "./widgets.js";
 import { wordsPanel } from "./words.js";
@@ -74,13 +76,22 @@ export function openPlayer(moment) {
   withRecording(moment.recording_id, (recording) => show(recording, moment.offset, moment.at), fail);
 }
 
+/** The link takes the place of the dialog's entry in the history, so Back returns to the view behind. */
+function leaveByLink(event) {
+  if (event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  history.replaceState(null, "", event.currentTarget.href);
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
 /** One recording in the player. Offsets are the file's own seconds, and times are on the clock of `like`. */
 function recordingScreen(recording, like, onPick) {
   const isPictured = ["video", "photo"].includes(recording.kind);
   const time = el("span.player-time");
   const state = el("div.player-state");
-  // It takes the place of the dialog's entry in the history, so Back returns to the view behind.
-  const dayLink = el("a", { onclick: openDay }, "Open this day");
+  const dayLink = el("a", { onclick: leaveByLink }, "Open this day");
+  const mark = isPictured && !outline.is_read_only && button("quiet", "Mark a thing", startMarking);
+  const marked = el("div.marked", { role: "status" });
   const words = wordsPanel(onPick);
   const player = isTimed(recording) && !recording.offline && playback(recording, showTime, showState);
   const still = isPictured && !player && el("img", {
@@ -90,11 +101,18 @@ function recordingScreen(recording, like, onPick) {
   });
   let offset;
 
-  function openDay(event) {
-    if (event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    history.replaceState(null, "", dayLink.href);
-    dispatchEvent(new PopStateEvent("popstate"));
+  function startMarking() {
+    const marking = markingForm(recording.id, player ? player.pause() : offset, (thing) => {
+      marking.element.remove();
+      content.hidden = false;
+      fill(marked, thing && el("p.notice.good", {}, el("span", {},
+        "Looking for ", el("bdi", {}, thing.name), " in your footage. ",
+        el("a", { href: "#/things", onclick: leaveByLink }, "See your things"))));
+      mark.focus();
+    });
+    content.hidden = true;
+    content.after(marking.element);
+    marking.focus();
   }
 
   function showTime(seconds) {
@@ -129,13 +147,13 @@ function recordingScreen(recording, like, onPick) {
   const stage = (player || still) && el(`div.stage.${recording.kind}`, {}, player ? player.element : [
     still, el("p", {}, "No picture is kept from this time."),
   ]);
+  const content = el("div", {},
+    el("div.player-main", {}, stage, words.element),
+    el("div.player-foot", {}, el("div.row", {}, moves, mark), state, dayLink), marked);
   return {
     recording,
     title: [time, " ", el("span.muted.file", { title: recording.path }, fileName(recording.path))],
-    content: [
-      el("div.player-main", {}, stage, words.element),
-      el("div.player-foot", {}, el("div.row", {}, moves), state, dayLink),
-    ],
+    content,
     offset: () => offset,
     seek,
     showState,

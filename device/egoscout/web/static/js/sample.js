@@ -29,9 +29,9 @@ export function samplePlayer() {
     const [wasPlaying, signal] = [playing === control, stop()];
     if (wasPlaying) return;
     (playing = control).showState("loading");
-    const seconds = { from: sample.offset, to: sample.offset + sample.seconds };
+    const part = { from: sample.offset, to: sample.offset + sample.seconds, soundOnly: true };
     try {
-      const clip = await fetchClip(sample.recording_id, seconds, signal, "now");
+      const clip = await fetchClip(sample.recording_id, part, signal, "now");
       if (signal.aborted) return;
       if (clip instanceof Error) throw clip;
       sound.src = URL.createObjectURL(clip);

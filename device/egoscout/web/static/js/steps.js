@@ -10,6 +10,7 @@ const TOOLS = {
   frame_probe: "Read one frame",
   overview: "Took an overview",
   skim: "Skimmed",
+  things: "Looked up its sightings",
   none: "Made no valid call",
 };
 const MOVES = { search: "Search", zoom: "Zoom in", widen: "Widen", neighbour: "Neighbour", switch: "Switch" };

@@ -64,6 +64,16 @@ export function form(spec, onSubmit, ...children) {
   return el(`form.${spec}`, { onsubmit }, children);
 }
 
+/** A handler of keys for a form within a dialog, which Esc would close too. */
+export function onEscape(close) {
+  return (event) => {
+    if (event.key !== "Escape") return;
+    event.preventDefault();
+    event.stopPropagation();
+    close();
+  };
+}
+
 export function busy(text) {
   return el("p.busy", { role: "status" }, el("span.spinner"), text);
 }
