@@ -66,6 +66,51 @@ def test_a_wrong_name_is_mended_and_stays_mended(heard):
     assert [person.name for person in heard.people.named()] == ["Me", "Beth"]
 
 
+def test_a_name_that_is_taken_back_comes_off_wherever_it_spread(heard):
+    heard.people.me(label(heard, 1))
+    heard.forget("2024-03-05 08:00:07.2", "2024-03-05 08:00:07.8")  # There, the name is left without a sound.
+    assert speakers(heard).count("Me") == 3
+    heard.people.name(label(heard, 1), "someone")
+    assert ("Me" in speakers(heard), heard.people.named()) == (False, [])
+    assert len(heard.transcript(speaker="Someone")) == 7
+
+
+def test_a_sentence_across_two_units_stays_whole(memory, tmp_path, monkeypatch):
+    monkeypatch.setattr("egoscout.ingest.voice_pass.VOICE_UNIT_SECONDS", 13.5)
+    memory.index(write_talk(tmp_path / "20240304_080000.wav", MONDAY * 2))
+    assert [line.text for line in memory.transcript()] == [said for _, said in MONDAY * 2]
+    assert speakers(memory) == ["Voice 1", "Voice 2"] * 4
+
+
+def test_names_survive_a_file_that_grows_manyfold(heard, talks):
+    heard.people.name(label(heard, 1), "Anna")
+    heard.index(write_talk(talks / "20240304_080000.wav", MONDAY * 4))
+    assert speakers(heard)[1:16:2] == ["Anna"] * 8
+
+
+def test_a_backup_from_before_the_name_does_not_bring_the_voiceprint_back(heard, tmp_path):
+    heard.backup(tmp_path / "unnamed")
+    heard.people.name(label(heard, 1), "Zoe\u0308")
+    heard.people.forget("zo\u00eb")
+    left = rows(heard, "voice_samples")
+    heard.people.name(label(heard, 1), "Anna")
+    heard.backup(tmp_path / "named again")
+    heard.forget("2020-01-01", "2020-01-02")
+    heard.close()
+    for backup, names in (("unnamed", []), ("named again", ["Anna"])):
+        restore(tmp_path / backup, heard.library.folder, settings=heard.settings)
+        with Memory(heard.library.folder, heard.settings, heard.models) as restored:
+            assert [person.name for person in restored.people.named()] == names
+            assert (rows(restored, "voice_samples") == left) == (not names)
+
+
+def test_annas_son_is_not_anna(heard):
+    heard.people.name(label(heard, 1), "Anna")
+    heard.people.name(label(heard, 5), "Anna\u2019s son")
+    assert (len(heard.transcript(speaker="anna")), len(heard.transcript(speaker="anna's son"))) == (3, 1)
+    assert not heard.ask("Did Anna inject insulin?").reply
+
+
 def test_a_voice_that_is_like_two_people_gets_no_name(heard, talks):
     heard.index(write_talk(talks / "20240306_080000.wav", [("nurse", INSULIN)]))
     heard.people.name(label(heard, 1), "Anna")
@@ -91,8 +136,6 @@ def test_a_forgotten_person_is_gone_also_after_a_restore(heard, talks, tmp_path)
     heard.converse("Did Philippa ring?", "2024-01-01")
     samples = len(rows(heard, "voice_samples"))
     heard.people.name("Philippa", "Philippa Strand")
-    heard.converse("Did philippa strand ring?", "2024-01-01")
-    heard.delete_answers(heard.answers()[1].id)
     heard.people.forget("philippa strand")
     assert (heard.answers(), heard.people.named(), len(rows(heard, "voice_samples"))) == ([], [], samples - 2)
     assert b"philippa" not in all_bytes(heard.library.folder) and heard.transcript()[1].text == CLINIC
@@ -186,7 +229,8 @@ def test_the_commands(scout, talks):
     assert scout("transcript", "--since", "2024-03-04", "--before", "2024-03-05", "--speaker", "amara")[1] == (
         f"Monday 2024-03-04\n08:00:04  Dr Amara Okafor: {CLINIC}\n08:00:12  Dr Amara Okafor: {WEATHER}\n"
     )
-    assert scout("people", "forget", "dr amara okafor")[0] == 0
+    assert scout("people", "name", "dr", "amara", "okafor", "Amara", "Okafor")[1].startswith("Amara Okafor: 9 s")
+    assert scout("people", "forget", "amara okafor")[0] == 0
     assert json.loads(scout("transcript", "--speaker", "amara", "--json")[1]) == []
     for words in (["name", "1"], ["forget"], ["rename"], ["forget", "nobody"]):
         status, _, said = scout("people", *words)

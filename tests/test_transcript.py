@@ -66,6 +66,31 @@ def test_a_correction_is_searched_and_survives_indexing_again(heard, talks, ears
     assert (texts(heard)[:4], speakers(heard)[1]) == ([monday, KEYS, WEATHER, SECRET], "Anna")
 
 
+def test_a_corrected_speaker_vouches_for_no_words(memory, talks, ears):
+    ears.unsure = {"Friday.": 0.1}
+    memory.index(talks)
+    line = memory.correct(memory.correct(memory.transcript()[1].id, speaker="Ana").id, speaker="Anna")
+    assert (line.doubtful, line.is_corrected, [each.name for each in memory.people.named()]) == (
+        [(17, 23)],
+        False,
+        ["Anna"],
+    )
+    ears.mishearings = {CLINIC: "The clinic is on Monday."}
+    index_with_another_model(memory, talks)
+    assert (speakers(memory)[1], texts(memory)[1]) == ("Anna", "The clinic is on Monday.")
+
+
+def test_lines_from_two_microphones_at_once_are_both_kept_and_nobodys(memory, tmp_path, monkeypatch):
+    both = [Utterance(0, 7, KEYS), Utterance(0.5, 6, CLINIC), Utterance(6.2, 7, SECRET)]
+    monkeypatch.setattr("egoscout.ingest.speech_pass.SPEECH_UNIT_SECONDS", 5)
+    monkeypatch.setattr("egoscout.ingest.speech_pass.SPEECH_OVERLAP_SECONDS", 2.5)
+    monkeypatch.setattr(SentenceEars, "transcribe", lambda _, samples: both if len(samples) > 32000 else [])
+    memory.index(file := write_talk(tmp_path / "20240304_080000.wav", MONDAY[:2]))
+    memory.correct(memory.transcript()[1].id, "The clinic is on Monday.")
+    index_with_another_model(memory, file)
+    assert (texts(memory), set(speakers(memory))) == ([KEYS, "The clinic is on Monday.", SECRET], {"someone"})
+
+
 def test_a_correction_to_a_timeline_survives_a_line_before_it(memory, tmp_path):
     lines = [("2024-03-04 08:00", "Take too pills.", "Anna"), ("2024-03-04 08:00", "Thanks.", "Me")]
     memory.index(file := write_timeline(tmp_path / "day.jsonl", lines))

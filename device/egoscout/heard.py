@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+SENTENCE_ENDS = tuple(".!?\u3002\uff01\uff1f")
+
 
 @dataclass(frozen=True)
 class Word:

@@ -40,12 +40,20 @@ def people(words: tuple[str, ...], since: str | None, before: str | None, limit:
     elif action == "forget":
         _forget(known, " ".join(rest), as_json)
     else:
-        person = known.me(" ".join(rest)) if action == "me" else known.name(rest[0], " ".join(rest[1:]))
+        label, name = (" ".join(rest), "me") if action == "me" else _label_and_name(known, rest)
+        person = known.name(label, name, progress=True)
         say_json(person) if as_json else say(_about(person) if person else "That voice now has no name.")
 
 
+def _label_and_name(known: "People", words: list[str]) -> tuple[str, str]:
+    """A label may be a name of several words that was not quoted."""
+    names = {person.name.casefold() for person in known.named()}
+    count = max((count for count in range(1, len(words)) if " ".join(words[:count]).casefold() in names), default=1)
+    return " ".join(words[:count]), " ".join(words[count:])
+
+
 def _forget(known: "People", name: str, as_json: bool) -> None:
-    known.forget(name)
+    known.forget(name, progress=True)
     if as_json:
         say_json({"forgotten": name})
     else:

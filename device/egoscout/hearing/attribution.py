@@ -5,8 +5,9 @@ from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
+from numpy.typing import NDArray
 
-from egoscout.heard import Word, text_of
+from egoscout.heard import SENTENCE_ENDS, Word
 from egoscout.store.spoken_lines import SpokenLine
 from egoscout.store.voices import Turn
 from egoscout.time import Span
@@ -16,7 +17,6 @@ SLACK_SECONDS = 0.2
 CHANGE_INSIDE_A_SENTENCE, CHANGE_AT_A_BREAK = 0.5, 0.05
 # A voice that has less than this share of some words does not get them.
 LEAST_SHARE = 0.2
-_BREAKS = tuple(".!?,\u3002\uff01\uff1f\uff0c")
 
 
 def by_voice(line: SpokenLine, turns: Sequence[Turn]) -> list[SpokenLine]:
@@ -25,10 +25,8 @@ def by_voice(line: SpokenLine, turns: Sequence[Turn]) -> list[SpokenLine]:
     voices = _voices_of(line.words or [Word(line.start, line.end, line.text, 1)], near)
     if len(set(voices)) == 1:
         return [replace(line, voice=voices[0])]
-    parts = []
-    for voice, pairs in groupby(zip(voices, line.words, strict=True), lambda pair: pair[0]):
-        words = tuple(word for _, word in pairs)
-        parts.append(SpokenLine(words[0].start, words[-1].end, text_of(words), words, line.model, voice))
+    runs = groupby(zip(voices, line.words, strict=True), lambda pair: pair[0])
+    parts = (replace(line.part(tuple(word for _, word in pairs)), voice=voice) for voice, pairs in runs)
     return [part for part in parts if part.text]
 
 
@@ -37,14 +35,23 @@ def _voices_of(words: Sequence[Word], turns: Sequence[Turn]) -> list[int | None]
     voices: list[int | None] = [*dict.fromkeys(turn.voice for turn in turns), None]
     totals, came_from = np.zeros(len(voices)), []
     for before, word in zip([words[0], *words], words, strict=False):
-        is_break = before.text.endswith(_BREAKS) or word.start - before.end > SLACK_SECONDS
-        changed = totals.max() - (CHANGE_AT_A_BREAK if is_break else CHANGE_INSIDE_A_SENTENCE)
-        came_from.append(np.where(totals >= changed, np.arange(len(voices)), totals.argmax()))
-        totals = np.maximum(totals, changed) + [_seconds_of(voice, word, turns) for voice in voices]
+        by_way = totals[:, None] - _costs_of_changing(before, word, len(voices))
+        came_from.append(by_way.argmax(axis=0))
+        totals = by_way.max(axis=0) + [_seconds_of(voice, word, turns) for voice in voices]
     path = [int(totals.argmax())]
     for earlier in reversed(came_from[1:]):
         path.append(int(earlier[path[-1]]))
     return [voices[index] for index in reversed(path)]
+
+
+def _costs_of_changing(before: Word, word: Word, voices: int) -> NDArray[np.float64]:
+    """From each voice to each. The last is nobody's, and never parts a sentence: half of one can mean the opposite."""
+    is_break = before.text.endswith((*SENTENCE_ENDS, ",", "\uff0c")) or word.start - before.end > SLACK_SECONDS
+    costs = np.full((voices, voices), CHANGE_AT_A_BREAK if is_break else CHANGE_INSIDE_A_SENTENCE)
+    if not before.text.endswith(SENTENCE_ENDS):
+        costs[-1] = costs[:, -1] = np.inf
+    np.fill_diagonal(costs, 0)
+    return costs
 
 
 def _seconds_of(voice: int | None, word: Word, turns: Sequence[Turn]) -> float:

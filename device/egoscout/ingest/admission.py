@@ -72,6 +72,7 @@ def replace_earlier(library: Library, found: Recognised, new: StoredRecording) -
         for hidden in [*library.forgotten.offsets(new.id), *Span().without([new.extent.widened(1)])]:
             library.spoken.erase(new.id, hidden)
             library.voices.erase(new.id, hidden)
+        library.things.hand_over(old, new)
         recordings.inherit_places(new.id, old.id)
         for subtitles in recordings.followers(old.id):
             attach(library, subtitles, new)

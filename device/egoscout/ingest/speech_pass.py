@@ -32,13 +32,13 @@ def transcribe(
         hidden = library.forgotten.offsets(recording.id)
         sounds = [sound for track in tracks if (sound := muted(track, start, hidden)).any()]
         heard = [models.transcribe(sound) for sound in sounds]
-        placed = (said.shifted(start) for said in said_once(sounds, [each.value for each in heard]))
-        lines = [
-            SpokenLine(said.start, min(said.end, recording.duration), said.text, said.words, heard[-1].model)
-            for said in placed
-            if said.start < cut
-        ]
-        span = Span(start, max([cut, *(line.end for line in lines)]))
+        lines, span = [], Span(start, cut)
+        for said in (each.shifted(start) for each in said_once(sounds, [each.value for each in heard])):
+            # On another track, a line can start while the last one runs on.
+            if said.start < span.end:
+                end = min(said.end, recording.duration)
+                lines.append(SpokenLine(said.start, end, said.text, said.words, heard[-1].model))
+                span = Span(start, max(span.end, end))
         lost = [Span(said.start, said.end).shifted(start) for each in heard for said in each.value if not said.text]
         words = [Span(line.start, line.end) for line in lines]
         unclear = [gap for gap in merged(lost) if gap.start < span.end and not any(own.contains(gap) for own in words)]

@@ -101,4 +101,6 @@ def _who_had(turns: Sequence[Span], earlier: Sequence[Turn]) -> int | None:
     for turn, own in zip(earlier, np.atleast_1d(shared), strict=True):
         seconds[turn.voice] += own
     voice, most = seconds.most_common(1)[0]
-    return voice if most > sum(turn.length for turn in turns) / 2 else None
+    # A recording may have grown since.
+    comparable = sum(max(turn.within(Span(end=ends.max())).length, 0) for turn in turns)
+    return voice if most > comparable / 2 else None

@@ -27,6 +27,9 @@ class FoundMoment(BaseModel):
     recording_id: int
     has_picture: bool
     time_is_uncertain: bool
+    box: tuple[float, float, float, float] | None = Field(
+        description="Where a registered thing is: left, top, right, bottom, as shares of the frame."
+    )
 
     @classmethod
     def of(cls, moment: Moment) -> "FoundMoment":
@@ -34,6 +37,7 @@ class FoundMoment(BaseModel):
             start=moment.start, end=moment.end, text=moment.text[:MAX_TEXT_CHARACTERS], score=moment.score,
             file=Path(moment.path).name, offset=moment.offset, recording_id=moment.recording_id,
             has_picture=moment.kind in ("video", "photo"), time_is_uncertain=is_uncertain(moment.time_source),
+            box=moment.box,
         )  # fmt: skip
 
 

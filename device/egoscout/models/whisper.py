@@ -21,7 +21,7 @@ from faster_whisper.transcribe import get_suppressed_tokens, merge_punctuations
 from egoscout.arrays import Floats
 from egoscout.config import ModelSettings
 from egoscout.errors import InputError
-from egoscout.heard import Word, text_of
+from egoscout.heard import SENTENCE_ENDS, Word, text_of
 from egoscout.models.ctranslate import open_ctranslate
 from egoscout.models.interfaces import Utterance
 from egoscout.models.speech_windows import RATE, Window, is_clearly_speech, packed, voiced, without_words
@@ -40,7 +40,6 @@ LEAST_GAP_SECONDS = 2.5
 LONGEST_WORD_SECONDS = 1.0
 SURE_LANGUAGE = 0.8
 PAUSE_SECONDS, SHORTEST_LINE_SECONDS, LONGEST_LINE_SECONDS = 2.0, 3.0, 15.0
-_SENTENCE_ENDS = tuple(".!?\u3002\uff01\uff1f")
 _OPENING_MARKS, _CLOSING_MARKS = "\"'\u201c\u00bf([{-", "\"'.,!?:\u201d)]}\u3001\u3002\uff0c\uff01\uff1f\uff1a"
 
 
@@ -161,7 +160,7 @@ def _lines(words: Sequence[Word]) -> Iterator[Utterance]:
     for index, word in enumerate(words):
         pause = words[index + 1].start - word.end if index + 1 < len(words) else np.inf
         seconds = word.end - words[first].start
-        ends_a_sentence = word.text.endswith(_SENTENCE_ENDS) and seconds + pause >= SHORTEST_LINE_SECONDS
+        ends_a_sentence = word.text.endswith(SENTENCE_ENDS) and seconds + pause >= SHORTEST_LINE_SECONDS
         if pause > PAUSE_SECONDS or ends_a_sentence or seconds > LONGEST_LINE_SECONDS:
             if text_of(words[first : index + 1]):
                 yield Utterance.of(words[first : index + 1])

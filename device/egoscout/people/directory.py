@@ -16,6 +16,7 @@ from egoscout.ingest.voice_pass import listen_again_to
 from egoscout.models.model_loader import Models
 from egoscout.people.names import SOMEONE, as_stored, checked_name, voice_in
 from egoscout.period import TimeLike, read_period
+from egoscout.progress import progress_bar
 from egoscout.store import erasing
 from egoscout.store.library import Library
 from egoscout.store.people import OWNER, StoredPerson
@@ -27,6 +28,7 @@ from egoscout.time import Span
 SAMPLE_SECONDS = 10
 # Without `wait`, text vectors are made for this long, and the watcher or the next indexing makes the rest.
 BRIEF_SECONDS = 3
+FEW_RECORDINGS = 10
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class People:
             wanted = None if name is None else as_stored(name).casefold()
             return list(islice((voice for each in recordings for voice in self._voices_in(each, wanted)), limit))
 
-    def name(self, label: str, name: str, *, wait: bool = True) -> Person | None:
+    def name(self, label: str, name: str, *, wait: bool = True, progress: bool = False) -> Person | None:
         """Names a voice, and with it each that sounds like it, past or future. "someone" takes a wrong name off.
 
         Where `label` is itself a name, that person is renamed, or joined with whoever has the new name.
@@ -92,11 +94,9 @@ class People:
             voice = self._voice(label)
         # A voice whose person was forgotten has no sound left, and another model's is of no use.
         restore_sound = listen_again_to(library, self._models, voice) if voice and name != SOMEONE else None
-        with self._changing(wait):
+        with self._changing(wait, progress):
             if voice := self._voice(label):
-                library.voices.assign(
-                    voice.id, None if name == SOMEONE else library.people.find_or_add(name).id, "settled"
-                )
+                self._settle(voice, None if name == SOMEONE else library.people.find_or_add(name).id)
                 if restore_sound:
                     restore_sound()
             elif name == SOMEONE:
@@ -107,17 +107,26 @@ class People:
             library.people.drop_unheard()
         return next((person for person in self.named() if person.name.casefold() == name.casefold()), None)
 
-    def me(self, label: str, *, wait: bool = True) -> Person | None:
+    def me(self, label: str, *, wait: bool = True, progress: bool = False) -> Person | None:
         """Marks a voice as the owner's own."""
-        return self.name(label, OWNER, wait=wait)
+        return self.name(label, OWNER, wait=wait, progress=progress)
 
-    def forget(self, name: str, *, wait: bool = True) -> None:
+    def forget(self, name: str, *, wait: bool = True, progress: bool = False) -> None:
         """Erases a person's name and voiceprint for good. What they said stays, as someone's."""
-        with self._changing(wait):
+        with self._changing(wait, progress):
             erasing.erase_person(self._library, self._known(name))
 
+    def _settle(self, voice: StoredVoice, person_id: int | None) -> None:
+        """A name that was given wrongly comes off wherever it has spread, and spreads again from what is left."""
+        voices = self._library.voices
+        if voice.state == "settled" and voice.person_id and voice.person_id != person_id:
+            for other in voices.of_person(voice.person_id):
+                if other.state == "open":
+                    voices.assign(other.id, None, "open")
+        voices.assign(voice.id, person_id, "settled")
+
     @contextmanager
-    def _changing(self, wait: bool) -> Iterator[None]:
+    def _changing(self, wait: bool, progress: bool) -> Iterator[None]:
         library = self._library
         with library.guarded():
             with library.transaction():
@@ -125,7 +134,7 @@ class People:
                 library.note_change()
             if library.forgotten.needs_scrubbing():
                 library.scrub()
-            embed_changed_text(library, self._models, wait=wait)
+            embed_changed_text(library, self._models, wait=wait, progress=progress)
 
     def _voice(self, label: str) -> StoredVoice | None:
         """None if the label is a name."""
@@ -180,11 +189,14 @@ class People:
         return sorted(voices, key=lambda voice: -voice.seconds)
 
 
-def embed_changed_text(library: Library, models: Models, *, wait: bool) -> None:
+def embed_changed_text(library: Library, models: Models, *, wait: bool, progress: bool = False) -> None:
     """A changed line is found by its words at once, and by its meaning once it has a vector. The newest go first."""
     stop = time.monotonic() + BRIEF_SECONDS
-    with suppress(ModelError):
-        for key in reversed(library.backlog.with_new_text()) if models.is_ready("text") else ():
+    waiting = library.backlog.with_new_text() if models.is_ready("text") else []
+    is_long = progress and len(waiting) > FEW_RECORDINGS
+    with suppress(ModelError), progress_bar("Text vectors", len(waiting), shown=is_long) as bar:
+        for key in reversed(waiting):
             for _ in embed_text(library, models, key):
                 if not wait and time.monotonic() > stop:
                     return
+            bar.update()

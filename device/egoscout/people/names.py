@@ -1,6 +1,7 @@
 """Reading the labels and names that an owner types."""
 
 import re
+import unicodedata
 
 from egoscout.errors import InputError
 from egoscout.store.people import OWNER
@@ -19,7 +20,7 @@ def voice_in(label: str) -> int | None:
 
 
 def as_stored(name: str) -> str:
-    name = one_line(printable(name))
+    name = unicodedata.normalize("NFC", one_line(printable(name))).replace("\u2019", "'")
     return OWNER if name.casefold() in _OWNER_WORDS else SOMEONE if name.casefold() == SOMEONE else name
 
 
@@ -34,6 +35,6 @@ def checked_name(name: str) -> str:
 
 
 def answers_to(speaker: str, name: str) -> bool:
-    """ "Dr Amara Okafor" answers to "amara", and "the nurse" to "Nurse"."""
-    wanted = re.findall(r"\w+", re.sub(r"^the ", "", name.casefold()))
-    return bool(wanted) and set(wanted) <= set(re.findall(r"\w+", speaker.casefold()))
+    """ "Dr Amara Okafor" answers to "amara", and "the nurse" to "Nurse", but "Anna's son" not to "Anna"."""
+    own, wanted = (set(re.findall(r"\w+(?:'s\b)?", as_stored(text).casefold())) - {"the"} for text in (speaker, name))
+    return bool(wanted) and wanted <= own

@@ -1,6 +1,7 @@
 """What was said, in order and with its speakers, and the owner's corrections to it."""
 
 import heapq
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -50,13 +51,31 @@ class TranscriptLine:
 
 def read_transcript(library: Library, period: Period, speaker: str | None) -> Iterator[TranscriptLine]:
     """Each line of speech that starts in the period."""
-    each_recording = (_lines_of(library, recording, period) for recording in library.recordings.during(period))
-    lines = heapq.merge(*each_recording, key=lambda line: line.start)
+    lines = _in_order(library, period)
     if speaker is None:
         return lines
     if (voice := voice_in(speaker)) is not None:
         return (line for line in lines if voice_label(voice) in (line.voice, line.speaker))
-    return (line for line in lines if answers_to(line.speaker, as_stored(speaker)))
+    if as_stored(speaker) == SOMEONE:
+        return (line for line in lines if line.speaker in (SOMEONE, line.voice))
+    return (line for line in lines if answers_to(line.speaker, speaker))
+
+
+def _in_order(library: Library, period: Period) -> Iterator[TranscriptLine]:
+    """Only recordings that overlap are open at once, so the first lines of a year come quickly."""
+    together: list[StoredRecording] = []
+    end = -math.inf
+    for recording in library.recordings.during(period):
+        if recording.start >= end:
+            yield from _merged(library, together, period)
+            together = []
+        together.append(recording)
+        end = max(end, recording.span.end)
+    yield from _merged(library, together, period)
+
+
+def _merged(library: Library, recordings: list[StoredRecording], period: Period) -> Iterator[TranscriptLine]:
+    return heapq.merge(*(_lines_of(library, each, period) for each in recordings), key=lambda line: line.start)
 
 
 def _lines_of(library: Library, recording: StoredRecording, period: Period) -> Iterator[TranscriptLine]:
@@ -89,14 +108,19 @@ def correct_line(library: Library, key: str, text: str | None, speaker: str | No
     if len(text or "") > MAX_LINE_CHARACTERS:
         raise InputError(f"The line is over {MAX_LINE_CHARACTERS:,} characters. Shorten it.")
     recording, line = _find(library, key)
-    text = line.text if text is None else one_line(text)
     start, end = (round(at - recording.start, 3) for at in (line.start, line.end))
-    voice = None if speaker is None else _voice_for(library, recording, speaker)
-    library.spoken.correct(recording.id, Correction(start, end, line.text, text, voice, speaker is not None))
+    if speaker is not None:
+        voice = _voice_for(library, recording, speaker)
+        library.spoken.correct(recording.id, Correction(start, end, line.text, None, voice))
+    if text is not None:
+        library.spoken.correct(recording.id, Correction(start, end, line.text, text := one_line(text)))
     library.voices.drop_silent(recording.id)
+    library.people.drop_unheard()
     library.note_change()
     played = library.recordings.get(recording.follows) if recording.follows else recording
-    corrected = (each for each in _near(library, recording, start) if each.is_corrected and each.text == text)
+    corrected = (
+        each for each in _near(library, recording, start) if each.text == (line.text if text is None else text)
+    )
     return next((_described(each, recording, played) for each in corrected), None)
 
 

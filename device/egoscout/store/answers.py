@@ -65,8 +65,9 @@ class SavedAnswers:
         return {key for key, start, end in rows if offsets.widened(1e-3).hides(start, end)}
 
     def naming(self, name: str) -> set[str]:
-        """Those whose question or answer holds the name."""
-        whole = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
+        """Those whose question or answer holds the name, or a word of it."""
+        parts = [name, *(word for word in re.findall(r"\w{3,}", name) if word.lower() != "the")]
+        whole = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, parts))})(?!\w)", re.IGNORECASE)
         return {each["id"] for each in self.records() if whole.search(f"{each['question']} {each['answer']['text']}")}
 
     def asked_in(self, period: Period) -> set[str]:

@@ -1,7 +1,7 @@
 """Taking forgotten parts out of every table. Call each of these in a transaction."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,7 @@ from egoscout.period import Period
 from egoscout.store.people import OWNER, StoredPerson
 from egoscout.store.recordings import StoredRecording
 from egoscout.store.versions import Version
+from egoscout.store.voices import StoredVoice
 from egoscout.time import Span, is_uncertain
 
 if TYPE_CHECKING:
@@ -110,15 +111,22 @@ def remove_rows(library: "Library", recording: StoredRecording, offsets: Span) -
 def erase_person(library: "Library", person: StoredPerson) -> None:
     """Their name and the sound of their voices go, with each answer that may name them. What they said stays."""
     voices = library.voices.of_person(person.id)
-    for recording_id in {voice.recording_id for voice in voices}:
-        library.answers.erase(library.answers.drawn_from(library.recordings.get(recording_id), Span()))
+    for voice in voices:
+        for version in library.versions.of(voice.recording_id):
+            library.voices.note_forgotten(voice.id, version.fingerprint)
     if person.name != OWNER:
         library.answers.erase(library.answers.naming(person.name))
+    _erase_voices(library, voices)
+    library.people.remove(person)
+    library.note_erasing()
+
+
+def _erase_voices(library: "Library", voices: Sequence[StoredVoice]) -> None:
+    for recording_id in {voice.recording_id for voice in voices if voice.person_id}:
+        library.answers.erase(library.answers.drawn_from(library.recordings.get(recording_id), Span()))
     for voice in voices:
         library.voices.assign(voice.id, None, "forgotten")
     library.spoken.rename(voice.id for voice in voices)
-    library.people.remove(person)
-    library.note_erasing()
 
 
 def place(
@@ -162,6 +170,7 @@ def apply_the_record(library: "Library") -> None:
                 remove_rows(library, recording, hold.offsets)
     for person in library.people.forgotten_elsewhere():
         erase_person(library, person)
+    _erase_voices(library, library.voices.forgotten_elsewhere())
     library.things.drop_forgotten()
     library.answers.erase(library.answers.erased_elsewhere())
     for at, period in library.ranges.ever_forgotten():

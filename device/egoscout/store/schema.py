@@ -151,7 +151,7 @@ def add_fourth_format(db: Database, *, in_memory: bool = False) -> None:
         # The id is the number in a voice's label, so it is never used twice.
         f"""{table} voices (
             id INTEGER PRIMARY KEY AUTOINCREMENT, {_OWNER}, person_id INTEGER REFERENCES people(id),
-            state TEXT NOT NULL)""",
+            state TEXT NOT NULL, assigned_at REAL NOT NULL)""",
         "CREATE INDEX voices_by_recording ON voices(recording_id)",
         "CREATE INDEX voices_by_person ON voices(person_id)",
         f"{table} turns ({voice}, start REAL NOT NULL, end REAL NOT NULL)",
@@ -169,9 +169,11 @@ def add_fourth_format(db: Database, *, in_memory: bool = False) -> None:
         # Speech of which no word could be made out.
         f"{table} unclear ({_OWNER}, start REAL NOT NULL, end REAL NOT NULL)",
         "CREATE INDEX unclear_by_time ON unclear(recording_id, start)",
+        # A row gives new text, or where `text` is null, the voice.
         f"""{table} corrections (
-            {_OWNER}, start REAL NOT NULL, end REAL NOT NULL, was TEXT NOT NULL, text TEXT NOT NULL,
-            voice_id INTEGER REFERENCES voices(id) ON DELETE SET NULL, sets_voice INTEGER NOT NULL)""",
+            id INTEGER PRIMARY KEY, {_OWNER}, start REAL NOT NULL, end REAL NOT NULL, was TEXT NOT NULL, text TEXT,
+            voice_id INTEGER REFERENCES voices(id) ON DELETE SET NULL)""",
+        "CREATE INDEX corrections_by_voice ON corrections(voice_id)",
         "CREATE INDEX corrections_by_time ON corrections(recording_id, start)",
         *thing_tables(table, _OWNER),
     ):

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 from sqlite_utils import Database
 
-from egoscout.heard import Word
+from egoscout.heard import Word, text_of
 from egoscout.store.forgotten import Forgotten
 from egoscout.store.recordings import StoredRecording, bounds
 from egoscout.store.texts import HIDDEN, STARTS_IN, StoredLine, Texts
@@ -27,20 +27,28 @@ class SpokenLine:
     model: str | None = None
     voice: int | None = None
 
+    def part(self, words: tuple[Word, ...]) -> "SpokenLine":
+        if words == self.words:
+            return self
+        return SpokenLine(words[0].start, words[-1].end, text_of(words), words, self.model, self.voice)
+
+    def is_said_over(self, other: "SpokenLine") -> bool:
+        """Whether most of it lies in the other's time."""
+        return min(self.end, other.end) - max(self.start, other.start) > (self.end - self.start) / 2
+
 
 @dataclass(frozen=True)
 class Correction:
-    """It stands for whatever is heard from `start` to `end`. Empty `text` means that nothing was said.
+    """For the line that then said `was`, and for whatever is heard in its time later.
 
-    `was` is the text that it first replaced. With `sets_voice`, the owner has said whose it is, or that it is unknown.
+    It gives new `text`, which is empty if nothing was said. Or `text` is None, and it gives the `voice`, if any.
     """
 
     start: float
     end: float
     was: str
-    text: str
+    text: str | None
     voice: int | None = None
-    sets_voice: bool = False
 
 
 class SpokenLines:
@@ -93,30 +101,21 @@ class SpokenLines:
         self._db.conn.executemany("INSERT INTO unclear VALUES (?, ?, ?)", rows)
 
     def corrections(self, recording_id: int, offsets: Span) -> list[Correction]:
+        """In the order in which they were made."""
         rows = self._db.execute(
-            """SELECT start, end, was, text, voice_id, sets_voice FROM corrections
-            WHERE recording_id = :id AND start <= :end AND end >= :start ORDER BY start""",
+            """SELECT start, end, was, text, voice_id FROM corrections
+            WHERE recording_id = :id AND start <= :end AND end >= :start ORDER BY id""",
             bounds(offsets) | {"id": recording_id},
         )
         return [Correction(*row) for row in rows]
 
-    def correct(self, recording_id: int, new: Correction) -> None:
+    def correct(self, recording_id: int, correction: Correction) -> None:
         """Changes the line that starts there and says `was`, and keeps the change for when it is indexed again."""
-        earlier = next(
-            (
-                each
-                for each in self.corrections(recording_id, Span(new.start, new.end))
-                if abs(each.start - new.start) < 2e-3 and each.text == new.was
-            ),
-            None,
-        )
-        self._apply(recording_id, new)
-        if earlier:
-            values = {"id": recording_id, "start": earlier.start, "text": earlier.text}
-            self._db.execute(f"DELETE FROM corrections WHERE {_SAME_START} AND text = :text", values)
-            speaker = new if new.sets_voice else earlier
-            new = Correction(earlier.start, earlier.end, earlier.was, new.text, speaker.voice, speaker.sets_voice)
-        self._db.execute("INSERT INTO corrections VALUES (?, ?, ?, ?, ?, ?, ?)", [recording_id, *astuple(new)])
+        values = vars(correction) | {"id": recording_id}
+        if correction.text is None:
+            self._db.execute(f"DELETE FROM corrections WHERE {_SAME_START} AND was = :was AND text IS NULL", values)
+        self._db.execute("INSERT INTO corrections VALUES (NULL, :id, :start, :end, :was, :text, :voice)", values)
+        self._apply(recording_id, correction)
 
     def correct_again(self, recording_id: int, offsets: Span) -> None:
         """For a text file that has been read again. A line that has been changed in the file stays as it is there."""
@@ -129,13 +128,14 @@ class SpokenLines:
         if not (row := self._db.execute(query, values).fetchone()):
             return
         values["line"] = row[0]
-        self._db.execute("INSERT OR IGNORE INTO spoken VALUES (:line, NULL, '', 1)", values)
-        self._db.execute("UPDATE spoken SET words = '', is_corrected = 1 WHERE line_id = :line", values)
-        self._db.execute("UPDATE lines SET text = :text, model = NULL WHERE id = :line", values)
-        if correction.sets_voice:
+        self._db.execute("INSERT OR IGNORE INTO spoken VALUES (:line, NULL, '', 0)", values)
+        if correction.text is None:
             self._db.execute("UPDATE spoken SET voice_id = :voice WHERE line_id = :line", values)
             self._db.execute(f"UPDATE lines SET speaker = {_NAME_OF_VOICE} WHERE id = :line", values)
-        if not correction.text:
+        elif correction.text:
+            self._db.execute("UPDATE spoken SET words = '', is_corrected = 1 WHERE line_id = :line", values)
+            self._db.execute("UPDATE lines SET text = :text, model = NULL WHERE id = :line", values)
+        else:
             self._db.execute("DELETE FROM lines WHERE id = :line", values)
         self._texts.rekey(recording_id, [Span(correction.start, correction.start)])
 

@@ -1,5 +1,6 @@
 """The voices of each recording: when they speak, and what they sound like."""
 
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -54,7 +55,8 @@ class Voices:
         self._db = db
 
     def _where(self, condition: str, values: Any = ()) -> list[StoredVoice]:
-        return [StoredVoice(*row) for row in self._db.execute(f"SELECT * FROM voices WHERE {condition}", values)]
+        query = f"SELECT id, recording_id, person_id, state FROM voices WHERE {condition}"
+        return [StoredVoice(*row) for row in self._db.execute(query, values)]
 
     def find(self, voice: int) -> StoredVoice | None:
         return next(iter(self._where("id = ?", [voice])), None)
@@ -69,13 +71,35 @@ class Voices:
         return [key for (key,) in self._db.execute("SELECT DISTINCT recording_id FROM voices")]
 
     def add(self, recording_id: int, person_id: int | None = None, state: State = "open") -> int:
-        query = "INSERT INTO voices VALUES (NULL, ?, ?, ?)"
-        return int(self._db.execute(query, [recording_id, person_id, state]).lastrowid or 0)
+        query = "INSERT INTO voices VALUES (NULL, ?, ?, ?, ?)"
+        return int(self._db.execute(query, [recording_id, person_id, state, time.time()]).lastrowid or 0)
 
     def assign(self, voice: int, person_id: int | None, state: State) -> None:
-        self._db.execute("UPDATE voices SET person_id = ?, state = ? WHERE id = ?", [person_id, state, voice])
+        query = "UPDATE voices SET person_id = ?, state = ?, assigned_at = ? WHERE id = ?"
+        self._db.execute(query, [person_id, state, time.time(), voice])
         if state == "forgotten":
             self._db.execute("DELETE FROM voice_samples WHERE voice_id = ?", [voice])
+
+    def note_forgotten(self, voice: int, fingerprint: str) -> None:
+        """By an instant at which it speaks, since in a backup it may have no name yet, or another."""
+        if longest := max(self.turns_of(voice), key=lambda turn: turn.length, default=None):
+            row = [f"voice:{fingerprint}:{longest.middle}", time.time()]
+            self._db.execute("INSERT OR IGNORE INTO forgotten VALUES (?, 0, ?)", row)
+
+    def forgotten_elsewhere(self) -> list[StoredVoice]:
+        """Those that have been noted so, and not named again since."""
+        found: list[StoredVoice] = []
+        for subject, when in self._db.execute(
+            "SELECT subject, end FROM forgotten WHERE subject GLOB 'voice:*'"
+        ).fetchall():
+            fingerprint, _, at = subject.removeprefix("voice:").rpartition(":")
+            found += self._where(
+                """recording_id IN (SELECT recording_id FROM lineage WHERE fingerprint = :fingerprint)
+                AND state != 'forgotten' AND assigned_at < :when
+                AND EXISTS (SELECT 1 FROM turns WHERE voice_id = id AND :at BETWEEN start AND end)""",
+                {"fingerprint": fingerprint, "when": when, "at": float(at)},
+            )
+        return found
 
     def turns(self, recording_id: int, offsets: Span) -> list[Turn]:
         query = f"SELECT voice_id, start, end FROM turns WHERE {_TOUCHES} ORDER BY start"

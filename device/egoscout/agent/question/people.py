@@ -29,12 +29,17 @@ def infer_wearer(lines: Sequence[StoredLine]) -> str | None:
 
 
 def names_of(speaker: str | None, wearer: str | None) -> set[str]:
-    """The words by which a question may call a speaker: "Dr Amara Okafor" answers to Amara and to Okafor."""
+    """The words by which a question may call a speaker: "Dr Amara Okafor" answers to Amara and to Okafor.
+
+    "Anna's son" does not answer to Anna.
+    """
     if not speaker or re.fullmatch(_NO_NAME, speaker, re.IGNORECASE):
         return set()
     if speaker.lower() in (*_WEARER_LABELS, wearer):
         return {WEARER}
-    return set(re.findall(r"\w+", speaker.lower())) - _TITLES - {"the"}
+    return (
+        set(re.findall(r"\w+", re.sub(r"\w+['\u2019]s\b", "", speaker.lower()) or speaker.lower())) - _TITLES - {"the"}
+    )
 
 
 def words_for_people(text: str) -> set[str]:
