@@ -7,10 +7,10 @@ from talk import CLINIC, INSULIN, KEYS, MONDAY, SECRET, WEATHER, SentenceEars, l
 from egoscout import Memory
 from egoscout.agent.answer.by_ear import UNKNOWN_SPEAKER, UNMARKED_OWNER
 from egoscout.errors import InputError
-from egoscout.heard import Word
+from egoscout.heard import Word, text_of
 from egoscout.models.interfaces import Utterance
 from egoscout.models.speech_windows import Window, packed, without_words
-from egoscout.models.whisper import before_any_loop
+from egoscout.models.whisper import before_any_loop, without_hesitations
 from egoscout.time import Span
 
 pytestmark = pytest.mark.usefixtures("ears")
@@ -199,6 +199,11 @@ def test_the_home_server_gives_words_and_listens_again(memory, took_it, tmp_path
 def test_a_loop_is_cut_but_a_long_number_is_not():
     assert before_any_loop([1, 2, *[3, 4, 5] * 30]) == [1, 2, 3, 4, 5]
     assert before_any_loop(number := [1, *[0] * 9, 2, 2, 2]) == number
+
+
+def test_hesitations_are_left_out():
+    words = [Word(0, 0, f" {text}", 1) for text in ["Um,", "right.", "It", "is", "uh", "UM", "time."]]
+    assert text_of(without_hesitations(words)) == "Right. It is UM time."
 
 
 def test_words_go_back_to_where_they_were_said():

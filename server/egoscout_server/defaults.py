@@ -26,8 +26,8 @@ def _tier(gigabytes: float, reader: Entry, policy: str, speech: str) -> Tier:
 
 TIERS = (
     _tier(22, QWEN_8B, "bartowski/Qwen2.5-7B-Instruct-GGUF", "Systran/faster-whisper-large-v3"),
-    _tier(13, QWEN_4B, "bartowski/Qwen2.5-7B-Instruct-GGUF", "Systran/faster-whisper-small"),
-    _tier(7, QWEN_2B, _DEVICE.policy, "Systran/faster-whisper-small"),
+    _tier(13, QWEN_4B, "bartowski/Qwen2.5-7B-Instruct-GGUF", "openai/whisper-large-v3-turbo"),
+    _tier(7, QWEN_2B, _DEVICE.policy, "openai/whisper-large-v3-turbo"),
     Tier(0, _DEVICE.vision, _DEVICE.policy, _DEVICE.speech, frames=3, side=512),
 )
 

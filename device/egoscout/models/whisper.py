@@ -8,6 +8,7 @@ import copy
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -126,7 +127,7 @@ class _Listener:
         words = _timed_words(model.find_alignment(tokenizer, [tokens], encoded, frames)[0])
         if not words or np.mean([word.confidence for word in words]) < LEAST_CONFIDENCE:
             return []
-        return [window.placed(word) for word in words if not (language == "en" and _HESITATION.fullmatch(word.text))]
+        return list(map(window.placed, without_hesitations(words) if language == "en" else words))
 
 
 def before_any_loop(tokens: list[int]) -> list[int]:
@@ -135,6 +136,17 @@ def before_any_loop(tokens: list[int]) -> list[int]:
         if len(repeat[1]) >= LOOP_TOKENS:
             return tokens[: repeat.start() + len(repeat[2])]
     return tokens
+
+
+def without_hesitations(words: Sequence[Word]) -> Iterator[Word]:
+    """Where one opened a sentence, the next word takes its capital."""
+    is_owed_a_capital = False
+    for word in words:
+        if _HESITATION.fullmatch(word.text):
+            is_owed_a_capital |= not word.text.islower()
+        else:
+            yield replace(word, text=word.text[:2].upper() + word.text[2:]) if is_owed_a_capital else word
+            is_owed_a_capital = False
 
 
 def _timed_words(aligned: list[dict[str, Any]]) -> list[Word]:
