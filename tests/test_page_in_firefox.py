@@ -1,7 +1,9 @@
 """One tour of the page in the system's own Firefox. Playwright drives only its own build, so Marionette does it."""
 
+import inspect
 import os
 import shutil
+import subprocess
 
 import pytest
 from browsers import FIRST_PICTURE, HOLD_STILL, thing_of
@@ -43,8 +45,22 @@ class Tab:
         return thing_of(self.driver.execute_async_script(script, [self.find("video")], sandbox=None)[1:])
 
 
+def start_without_python_in_the_child(monkeypatch):
+    """Marionette's `preexec_fn` has the forked child free PyAV's scalers, and wait for threads that it lacks."""
+    start = subprocess.Popen.__init__
+
+    def in_its_own_session(*given, **named):
+        arguments = inspect.signature(start).bind(*given, **named).arguments
+        if arguments.pop("preexec_fn", None):
+            arguments["start_new_session"] = True
+        start(**arguments)
+
+    monkeypatch.setattr(subprocess.Popen, "__init__", in_its_own_session)
+
+
 @pytest.fixture
-def tab(memory, day, tmp_path):
+def tab(memory, day, tmp_path, monkeypatch):
+    start_without_python_in_the_child(monkeypatch)
     memory.index(day, quick=True)
     # Port 0 has Firefox choose a free one.
     driver = Marionette(bin=FIREFOX, port=0, headless=True, workspace=str(tmp_path), gecko_log=os.devnull)

@@ -200,7 +200,8 @@ def test_answers_saved_before_there_were_outcomes_open_whole(api, memory):
         ("not_found", "I found nothing that answers this."),
     ]
     for each, answer in zip(opened, (found, absent), strict=True):
-        assert {name: each[name] for name in answer} == answer | {"steps": [step | {"leads": []}]}
+        moments = {name: [old | {"box": None} for old in answer[name]] for name in ("evidence", "candidates")}
+        assert {name: each[name] for name in answer} == answer | moments | {"steps": [step | {"leads": []}]}
 
 
 def test_the_reader_is_loaded_at_the_start_and_named_if_it_is_not_prepared(memory, monkeypatch):
