@@ -11,6 +11,7 @@ from test_safekeeping import all_bytes
 
 from egoscout import Memory, restore
 from egoscout.errors import InputError, ModelError
+from egoscout.store.erasing import erase_person
 
 pytestmark = pytest.mark.usefixtures("ears")
 
@@ -102,6 +103,19 @@ def test_a_backup_from_before_the_name_does_not_bring_the_voiceprint_back(heard,
         with Memory(heard.library.folder, heard.settings, heard.models) as restored:
             assert [person.name for person in restored.people.named()] == names
             assert (rows(restored, "voice_samples") == left) == (not names)
+
+
+def test_a_question_under_way_saves_no_name_that_is_forgotten_meanwhile(heard):
+    heard.people.name(label(heard, 1), "Philippa")
+
+    def forget(_):
+        with heard.reopened() as other:
+            if other.people.named():
+                with other.library.transaction():
+                    erase_person(other.library, other.library.people.all()[0])
+
+    assert "Philippa" in heard.converse("When is the clinic?", on_step=forget).answer.evidence[0].text
+    assert heard.answers() == []
 
 
 def test_annas_son_is_not_anna(heard):

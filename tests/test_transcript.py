@@ -108,6 +108,7 @@ def test_only_the_owners_voice_proves_their_deed(heard, talks):
     heard.people.me(label(heard, 0))
     answer = heard.ask(question, LATER)
     assert (answer.outcome, answer.notes) == ("shown", [UNKNOWN_SPEAKER])
+    assert f'Someone: "{INSULIN}" Me: "{SECRET}"' in answer.evidence[0].text
     heard.people.name(label(heard, 5), "Tom")
     assert heard.ask(question, LATER).outcome == "not_found"
     heard.index(write_talk(talks / "20240305_090000.wav", [("owner", INSULIN)]))

@@ -5,7 +5,7 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import repeat
 from typing import Any
@@ -55,6 +55,11 @@ class StoredLine:
         return tuple(Word(*word).shifted(self.start) for word in json.loads(self.packed_words or "[]"))
 
     @property
+    def is_transcribed(self) -> bool:
+        """Whether it is speech that was heard here, and did not come as text."""
+        return bool(self.packed_words or self.voice or self.is_corrected)
+
+    @property
     def label(self) -> str | None:
         """Its speaker's name, or else what tells its voice from the others in its recording."""
         return self.speaker or (voice_label(self.voice) if self.voice else None)
@@ -62,6 +67,11 @@ class StoredLine:
     @property
     def said(self) -> str:
         return f"{self.speaker}: {self.text}" if self.speaker else self.text
+
+
+def with_a_speaker(line: StoredLine) -> StoredLine:
+    """For quoting. Transcribed speech that has no name is someone's."""
+    return replace(line, speaker="Someone") if line.is_transcribed and not line.speaker else line
 
 
 def voice_label(voice: int) -> str:

@@ -55,7 +55,7 @@ def checked_by_ear(
 
 def rests_on_recorded_speech(conclusion: Conclusion) -> bool:
     line = conclusion.evidence[0].line if conclusion.evidence and not conclusion.is_a_list else None
-    return line is not None and bool(line.packed_words or line.voice or line.is_corrected)
+    return line is not None and line.is_transcribed
 
 
 def _on_the_speaker(line: StoredLine, inquiry: Inquiry, cues: Cues, *, has_reply: bool) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from egoscout.agent.question.values import figures_in
 from egoscout.search.moment import quoted
 from egoscout.search.words import stems
-from egoscout.store.texts import StoredLine, lead_in
+from egoscout.store.texts import StoredLine, lead_in, with_a_speaker
 
 PAUSE_SECONDS = 20
 """A longer silence ends an exchange."""
@@ -24,7 +24,10 @@ class Exhibit:
 
     @property
     def text(self) -> str:
-        return " ".join(line.said[:LINE_CHARACTERS] for line in self.lines)
+        """Beside a line that has a name, one without would read as the same person's."""
+        has_names = any(line.speaker for line in self.lines)
+        lines = (with_a_speaker(line) if has_names else line for line in self.lines)
+        return " ".join(line.said[:LINE_CHARACTERS] for line in lines)
 
     @property
     def quotation(self) -> str:
