@@ -141,6 +141,14 @@ def test_not_this_removes_a_sighting_and_others_that_look_the_same(memory, rooms
         memory.things.not_this("wallet", wrong.recording_id, wrong.offset)
 
 
+def test_not_this_spares_the_box_that_was_drawn_just_before(memory, rooms):
+    write_room(rooms / "VID_20240305_090000.mp4", [("wallet", "left", 4), (None, "", 8), ("purse", "right", 4)])
+    memory.index(rooms, quick=True)
+    wrong = memory.things.add_from_frame("wallet", id_of(memory, "0305"), 2, box_at("left")).last_seen
+    thing = memory.things.not_this("wallet", wrong.recording_id, wrong.offset)
+    assert (wrong.offset >= 12, thing.examples, thing.last_seen.offset) == (True, 1, 2)
+
+
 def test_another_model_searches_anew_and_keeps_none_of_the_old_vectors(memory):
     memory.things.add("keys", photo_of("keys"))
     models = memory.settings.models.model_copy(update={"things": "facebook/dinov2-base"})

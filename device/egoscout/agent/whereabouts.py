@@ -65,7 +65,7 @@ def with_sightings(
     moments = [as_moment(searcher, thing, each, span) for each in found]
     since = Span(moments[0].start.timestamp() if moments else Span().start).within(span)
     notes = _unsearched(searcher, thing, since)
-    if (found or notes) and isinstance(searcher, TracingSearcher):
+    if isinstance(searcher, TracingSearcher):
         searcher.things.add(thing.key)
     if not found:
         return replace(answer, text=" ".join([answer.text, *notes]), notes=[*answer.notes, *notes])

@@ -139,7 +139,7 @@ class ThingSearch:
             if self._things.find(thing.id) and self._state(thing) == state:
                 self._things.set_proven(thing.id, spotter.proven)
                 if is_known != thing.is_known or _has_grown(thing, frames):
-                    self._things.start_again(thing.id, frames, is_known=is_known)
+                    self._things.start_again(thing, frames, is_known=is_known)
         self._learned[thing.id] = _Learned(spotter, state, frozenset(study.places))
         return self._learned[thing.id]
 

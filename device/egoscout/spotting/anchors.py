@@ -7,7 +7,7 @@ import numpy as np
 
 from egoscout.arrays import Floats, Picture, unit
 from egoscout.models.patches import PatchEmbedder
-from egoscout.spotting.examples import Example, close_up, likeness, on_grey
+from egoscout.spotting.examples import Example, close_up, likeness, on_grey, with_the_thing_boxed
 from egoscout.spotting.judge import Judges
 from egoscout.spotting.patches import box_around
 from egoscout.spotting.scenes import Background, Place, Scenes
@@ -37,8 +37,8 @@ class Lead:
 
 class Photo:
     def __init__(self, example: Example, background: Background, model: PatchEmbedder) -> None:
-        self._example, self._model = example, model
-        shown = on_grey(example, model)
+        self._example, self._model = with_the_thing_boxed(example, model), model
+        shown = on_grey(self._example, model)
         self.prototype = unit(shown.weights @ background.against(shown.patches))
 
     def leads(

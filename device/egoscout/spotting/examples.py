@@ -1,7 +1,7 @@
 """What the owner showed of a thing, as patches that can be compared with those of frames."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from egoscout.arrays import Floats, Picture
 from egoscout.models.patches import PATCH_SIDE, PatchEmbedder
 from egoscout.search.moment import Box
-from egoscout.spotting.patches import cut_out, grid_for, part, patches_of, resized, towards_the_centre
+from egoscout.spotting.patches import box_around, cut_out, grid_for, part, patches_of, resized, towards_the_centre
 from egoscout.spotting.regions import frame_patches
 
 WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
@@ -17,6 +17,9 @@ WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 _FRAMINGS = ((7, 2), (7, 5), (10, 3), (5, 5))
 _GREY = (124, 116, 104)
 _CLOSE_SIDE = 9
+# A smaller picture is taken to be cut out already.
+_LEAST_PHOTO_SIDE = 400
+_PHOTO_SIDE, _RIM_MATCHES, _PHOTO_SHARE = 16, 4, 0.35
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,18 @@ class Weighted:
     def joined(cls, parts: Sequence["Weighted"]) -> "Weighted":
         weights = np.concatenate([each.weights for each in parts])
         return cls(np.concatenate([each.patches for each in parts]), weights / weights.sum())
+
+
+def with_the_thing_boxed(photo: Example, model: PatchEmbedder) -> Example:
+    """A photo of a thing on a table, boxed where it differs from its own rim. A small crop stays whole."""
+    if max(photo.picture.shape) < _LEAST_PHOTO_SIDE:
+        return photo
+    grid = grid_for(photo.picture, _PHOTO_SIDE)
+    shapes = model.embed_patches(resized(photo.picture, grid))
+    rim = np.concatenate([shapes[0], shapes[-1], shapes[:, 0], shapes[:, -1]])
+    # The mean of several, since the thing may touch the rim.
+    unlike = 1 - np.sort(shapes @ rim.T, axis=-1)[..., -_RIM_MATCHES:].mean(-1)
+    return replace(photo, box=box_around(unlike * towards_the_centre(grid), _PHOTO_SHARE))
 
 
 def on_grey(example: Example, model: PatchEmbedder) -> Weighted:

@@ -32,8 +32,11 @@ class Judges:
     sighting: Judge
     """Whether a frame shows a thing that is known from footage."""
 
+    @classmethod
+    def parsed(cls, text: bytes) -> "Judges":
+        return cls(**{name: Judge(**fields) for name, fields in json.loads(text).items()})
+
 
 @cache
 def fitted_judges() -> Judges:
-    stored = json.loads(files("egoscout.spotting").joinpath("weights.json").read_bytes())
-    return Judges(**{name: Judge(**fields) for name, fields in stored.items()})
+    return Judges.parsed(files("egoscout.spotting").joinpath("weights.json").read_bytes())

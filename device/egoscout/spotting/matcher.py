@@ -43,14 +43,6 @@ class Matcher:
         np.put_along_axis(heat, likely, (kernel @ self.weights).reshape(likely.shape), 1)
         return heat
 
-    def features(self, scenes: Scenes, heat: Floats) -> dict[str, Floats]:
-        hottest = scenes.vectors[np.arange(len(heat)), heat.argmax(1)]
-        return {
-            "peak": scenes.peaks(heat),
-            "nearest_right": (hottest @ self.right.T).max(1),
-            "nearest_wrong": (hottest @ self.wrong.T).max(1),
-        }
-
 
 def main_regions(study: Scenes, frame: int, shares: Floats) -> Floats:
     order = np.argsort(-shares)[:_REGIONS_A_LESSON]

@@ -64,7 +64,7 @@ class Spotter:
         if not self.matcher:
             return []
         heat, judge = self.matcher.heat(scenes), self._judges.sighting
-        chances = judge.chance(self.matcher.features(scenes, heat))
+        chances = judge.chance({"peak": scenes.peaks(heat)})
         return [
             Spot(*scenes.places[frame], box_around(scenes.heat_map(heat, frame), _BOX_SHARE), float(chances[frame]))
             for frame in np.flatnonzero(chances >= judge.least).tolist()

@@ -163,10 +163,12 @@ class StoredThings:
         query = "REPLACE INTO thing_searches VALUES (?, ?, ?, ?, 0)"
         self._db.execute(query, [thing_id, recording_id, basis, offsets.end])
 
-    def start_again(self, thing_id: int, studied: int, *, is_known: bool) -> None:
-        """What was found stands until each recording has been searched again."""
-        self._db.execute("UPDATE things SET studied = ?, is_known = ? WHERE id = ?", [studied, is_known, thing_id])
-        self._db.execute("UPDATE thing_searches SET is_stale = 1 WHERE thing_id = ?", [thing_id])
+    def start_again(self, thing: StoredThing, studied: int, *, is_known: bool) -> None:
+        """What was found stands until each recording is searched again, but a search before it was known is void."""
+        self._db.execute("UPDATE things SET studied = ?, is_known = ? WHERE id = ?", [studied, is_known, thing.id])
+        self._db.execute("UPDATE thing_searches SET is_stale = 1 WHERE thing_id = ?", [thing.id])
+        if is_known and not thing.is_known:
+            self._db.execute("DELETE FROM thing_searches WHERE thing_id = ?", [thing.id])
 
     def leads(self, thing_id: int, limit: int = -1) -> dict[tuple[int, float], bool]:
         """Each frame, and whether it is proven. The proven come first, and then those that promise most."""

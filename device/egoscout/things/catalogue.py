@@ -25,7 +25,7 @@ from egoscout.search.moment import MOMENT_SECONDS, Moment
 from egoscout.search.searcher import Searcher
 from egoscout.search.window import Window
 from egoscout.spotting.names import bare_name, plain_name
-from egoscout.spotting.sightings import as_moment, sightings
+from egoscout.spotting.sightings import CHOICE_SECONDS, as_moment, sightings
 from egoscout.store.library import Library
 from egoscout.store.recordings import PassPlan, StoredRecording
 from egoscout.store.regions import PASS_NAME
@@ -131,7 +131,10 @@ class Things:
         """
         with self._changing():
             thing, (recording, at) = self._named(name), self._kept(recording_id, offset)
-            around = Span(at - MOMENT_SECONDS, at + MOMENT_SECONDS / 3).shifted(recording.start)
+            # A frame that the owner has boxed stays right, unless it is the very one.
+            boxed = (each.place for each in self._library.things.examples(thing.id) if each.place)
+            sure = [place[1] + 0.01 for place in boxed if place[0] == recording.id and place[1] < at - 0.01]
+            around = Span(max([at - MOMENT_SECONDS, *sure]), at + CHOICE_SECONDS + 0.01).shifted(recording.start)
             near = (each for each in sightings(self._library, thing, around) if each.shown.recording_id == recording.id)
             if not (wrong := next((s for s in near if s.offsets.widened(_NEAR_SECONDS).hides(at, at)), None)):
                 raise InputError(f"'{thing.name}' has no sighting there. 'scout things where' lists them.")
