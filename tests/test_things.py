@@ -142,7 +142,7 @@ def test_not_this_removes_a_sighting_and_others_that_look_the_same(memory, rooms
 
 
 def test_not_this_spares_the_box_that_was_drawn_just_before(memory, rooms):
-    write_room(rooms / "VID_20240305_090000.mp4", [("wallet", "left", 4), (None, "", 8), ("purse", "right", 4)])
+    write_room(rooms / "VID_20240305_090000.mp4", [("wallet", "left", 4), (None, "", 8), ("wallet", "right", 4)])
     memory.index(rooms, quick=True)
     wrong = memory.things.add_from_frame("wallet", id_of(memory, "0305"), 2, box_at("left")).last_seen
     thing = memory.things.not_this("wallet", wrong.recording_id, wrong.offset)

@@ -68,6 +68,15 @@ def from_a_photo(kitchens: Kitchens, memory: Memory, label: Label) -> Result:
         return outcome(copy, label.name, label)
 
 
+def corrected(kitchens: Kitchens, memory: Memory, label: Label) -> Result:
+    """From a crop, with "not this" while the last sighting is of something else, up to three times."""
+    last = memory.things.add(name := f"corrected {label.name}", kitchens.photo(label)).last_seen
+    for _ in range(3):
+        if last and Path(last.path).name not in label.clear + label.glimpsed:
+            last = memory.things.not_this(name, last.recording_id, last.offset).last_seen
+    return outcome(memory, name, label)
+
+
 def of_a_stranger(kitchens: Kitchens, memory: Memory, label: Label) -> Result:
     return {"none is claimed": not memory.things.add(f"their {label.name}", kitchens.photo(label)).last_seen}
 
@@ -92,6 +101,7 @@ WAYS: dict[str, Callable[[Kitchens, Memory, Label], Result]] = {
     "baseline": by_photo_search,
     "box": from_a_box,
     "photo": from_a_photo,
+    "corrected": corrected,
 }
 
 

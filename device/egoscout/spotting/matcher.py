@@ -21,6 +21,8 @@ LEAST_SHARE_OF_BEST = 0.45
 LESSONS_A_SPELL, SPELL_SECONDS = 2, 20
 _REGIONS_A_LESSON, _REGIONS_SCORED = 4, 10
 _NEIGHBOURS, _LOOKALIKES, _BYSTANDERS = 250, 100, 100
+# Of the way up to a frame's peak: above the first is the thing, and below the second is not.
+_THING_SHARE, _NEAR_SHARE = 0.65, 0.5
 _SHARPNESS, _RIDGE = 1.5, 1.5
 # The owner's "not this" is sure, where the rest is inferred.
 _REJECTION_RIDGE = 0.1
@@ -53,13 +55,13 @@ def learn(prototype: Floats, known: Floats, study: Scenes, rejected: Collection[
     """`known` are patches of the thing, and `rejected` the frames of the study whose best match is something else."""
     heat, random = study.vectors @ prototype, np.random.default_rng(0)
     nothing = np.zeros((0, len(prototype)), np.float32)
-    refused = np.concatenate([nothing, *(main_regions(study, i, study.shares(heat, i, 0.65)) for i in rejected)])
+    refused = np.concatenate([nothing, *(_at_the_peak(study, heat, frame) for frame in rejected)])
     for count in LESSONS_BY_ROUND:
         peaks = study.peaks(heat)
         lessons = _lessons(study, peaks, rejected)[:count]
-        right = np.concatenate([known, *(main_regions(study, i, study.shares(heat, i, 0.65)) for i in lessons)])
+        right = np.concatenate([known, *(_at_the_peak(study, heat, frame) for frame in lessons)])
         neighbours = np.concatenate([nothing, *(_away_from_the_peak(study, heat, frame) for frame in lessons)])
-        # It is taken to be out of view half of the time, and in any frame that scores far below the best.
+        # The best match in a frame that scores low is a look-alike.
         unlikely = np.flatnonzero(peaks < min(np.median(peaks), LEAST_SHARE_OF_BEST * peaks.max()))
         unlikely = random.permutation(unlikely)[:_LOOKALIKES]
         anywhere = study.vectors[tuple(random.integers(heat.shape, size=(_BYSTANDERS, 2)).T)]
@@ -88,8 +90,14 @@ def _lessons(study: Scenes, peaks: Floats, rejected: Collection[int]) -> list[in
     return lessons
 
 
+def _at_the_peak(study: Scenes, heat: Floats, frame: int) -> Floats:
+    return main_regions(study, frame, study.shares(heat, frame, _THING_SHARE))
+
+
 def _away_from_the_peak(study: Scenes, heat: Floats, frame: int) -> Floats:
-    near = cv2.dilate((blob(study.heat_map(heat, frame), 0.5) > 0).astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    near = (
+        cv2.dilate((blob(study.heat_map(heat, frame), _NEAR_SHARE) > 0).astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    )
     labels = study.labels[frame]
     return np.asarray(study.vectors[frame][np.setdiff1d(labels, labels[near])])
 
