@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -103,6 +104,7 @@ def test_a_second_thing_needs_no_original(memory, rooms):
 
 def test_offline_footage_is_counted_as_unsearched(memory, rooms):
     (rooms / EVENING).unlink()
+    os.utime(rooms / MORNING, (0, 0))  # A new date alone does not put it out of reach.
     assert memory.things.add("keys", photo_of("keys")).unsearched_seconds == 26
     assert "About 26 s of footage is not yet searched" in memory.ask("Where are my keys?").text
 

@@ -30,10 +30,6 @@ class Lead:
     chance: float
     is_anchor: bool
 
-    @property
-    def was_looked_at(self) -> bool:
-        return "likeness" in self.features
-
 
 class Photo:
     def __init__(self, example: Example, background: Background, model: PatchEmbedder) -> None:

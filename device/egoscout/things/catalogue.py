@@ -12,6 +12,7 @@ from itertools import islice
 from egoscout.arguments import PathLike, checked_limit
 from egoscout.config import Settings
 from egoscout.errors import InputError, UnreadableFileError
+from egoscout.ingest.intake import take_in
 from egoscout.ingest.passes import Passes
 from egoscout.ingest.runner import run_pass
 from egoscout.ingest.thing_pass import thing_pass
@@ -22,6 +23,7 @@ from egoscout.period import TimeLike, read_period
 from egoscout.progress import progress_bar
 from egoscout.search.footage import Footage
 from egoscout.search.moment import MOMENT_SECONDS, Moment
+from egoscout.search.originals import original
 from egoscout.search.searcher import Searcher
 from egoscout.search.window import Window
 from egoscout.spotting.names import bare_name, plain_name
@@ -187,7 +189,7 @@ class Things:
         waiting = [
             (recording, path, recording.duration - (library.recordings.resume_point(key, PASS_NAME) or 0))
             for key in library.backlog.waiting([PASS_NAME], oldest_first=False)
-            if (recording := library.recordings.find(key)) and (path := library.recordings.unchanged_path(key))
+            if (recording := library.recordings.find(key)) and (path := original(library, recording))
         ]
         if waiting or seeker.seconds_due():
             self._models.for_backlog.prepare("things")
@@ -195,6 +197,9 @@ class Things:
         with progress_bar("Things", total, shown=progress and bool(waiting)) as bar:
             for recording, path, _ in waiting:
                 try:
+                    # A copy from another disk has a new date, and is the same recording.
+                    if not library.recordings.is_as_noted(path):
+                        take_in(path, library, self._settings.zone, self._settings.index.kept_since)
                     for covered in run_pass(library, passes, each, recording.id, path):
                         bar.update(min(covered, max(total - bar.n, 0)))
                         yield covered
