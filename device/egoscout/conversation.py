@@ -91,10 +91,11 @@ def saved(library: Library) -> list[Exchange]:
     return exchanges
 
 
-def sources(library: Library, traces: Iterable[Trace]) -> dict[int, tuple[float | None, list[Span]]]:
-    """What forgetting, retention or a corrected clock would change about the recordings that were read."""
+def sources(library: Library, traces: Iterable[Trace]) -> object:
+    """What forgetting, retention or a corrected clock would change about the recordings that were read, or a name."""
     found = {trace.recording_id: library.recordings.find(trace.recording_id) for trace in traces}
-    return {key: (each.start if each else None, library.forgotten.offsets(key)) for key, each in found.items()}
+    read = {key: (each.start if each else None, library.forgotten.offsets(key)) for key, each in found.items()}
+    return read, library.people.forgotten_count()
 
 
 def save(library: Library, exchange: Exchange, as_read: object) -> None:

@@ -11,6 +11,7 @@ from egoscout.agent.policies.model import ModelPolicy
 from egoscout.agent.policies.planner import Planner, Strategy
 from egoscout.agent.question.amounts import as_amount_or_count
 from egoscout.agent.question.inquiry import read_inquiry
+from egoscout.agent.question.sayings import as_sayings
 from egoscout.agent.tools.arguments import Clock
 from egoscout.agent.tools.toolbox import Toolbox
 from egoscout.agent.tools.toolset import Tools
@@ -150,7 +151,7 @@ def equip(
 ) -> Toolbox:
     inquiry = read_inquiry(question, choices, now, one_video=method.one_video)
     inquiry = replace(inquiry, when=with_real_meal_time(inquiry.when, searcher.library, now))
-    inquiry = as_amount_or_count(inquiry, searcher)
+    inquiry = as_sayings(as_amount_or_count(inquiry, searcher), searcher)
     origin = searcher.library.recordings.within(Span())[0].start if method.one_video else None
     tools = make_tools(searcher, inquiry, method.alpha, sheets=method.sheets, one_video=method.one_video)
     is_brief = method.model is not None and style != "full"

@@ -13,6 +13,7 @@ from egoscout.errors import (
     HeldBackError,
     InputError,
     LeftOutError,
+    ModelError,
     NotARecordingError,
     UnreadableFileError,
 )
@@ -211,8 +212,14 @@ class Indexer:
         ]
         if not waiting:
             return
-        if each.role:
-            self._models.for_backlog.prepare(each.role)
+        try:
+            if each.role:
+                self._models.for_backlog.prepare(each.role)
+        except ModelError as error:
+            if not each.is_optional:
+                raise
+            log.warning("The pass on %s waits for its model. %s", each.name, error)
+            return
         # Each photo counts as a second, so that a folder of them moves the bar.
         total = sum(recording.duration - resume + 1 for recording, _, resume in waiting)
         with progress_bar(each.label, total, shown=self._progress) as bar:

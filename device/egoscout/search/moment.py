@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from egoscout.store.texts import StoredLine
+from egoscout.store.texts import StoredLine, with_a_speaker
 from egoscout.time import Span
 
 MOMENT_SECONDS = 30
@@ -52,5 +52,6 @@ class Hit:
 def quoted(line: StoredLine) -> str:
     """A line, marked with what kind of evidence it is."""
     if line.kind == "speech":
-        return f'{line.speaker}: "{line.text}"' if line.speaker else f'"{line.text}"'
+        speaker = with_a_speaker(line).speaker
+        return f'{speaker}: "{line.text}"' if speaker else f'"{line.text}"'
     return _LABELS.get(line.kind, "") + line.text

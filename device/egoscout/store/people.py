@@ -50,6 +50,9 @@ class StoredPeople:
         self._db.conn.executemany("INSERT OR IGNORE INTO forgotten VALUES (?, 0, 0)", rows)
         self._db.execute("DELETE FROM people WHERE id = ?", [person.id])
 
+    def forgotten_count(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM forgotten WHERE subject GLOB 'person:*'").fetchone()[0])
+
     def forgotten_elsewhere(self) -> list[StoredPerson]:
         query = "SELECT 1 FROM forgotten WHERE subject = 'person:' || ?"
         return [

@@ -5,8 +5,6 @@ Rows hang on a recording by their offset in seconds, so correcting a camera's cl
 
 from sqlite_utils import Database, Migrations
 
-from egoscout.store.thing_tables import thing_tables
-
 migrations = Migrations("egoscout")
 
 _OWNER = "recording_id INTEGER NOT NULL REFERENCES recordings(id) ON DELETE CASCADE"
@@ -145,6 +143,8 @@ def _voices_and_things(db: Database) -> None:
 def add_fourth_format(db: Database, *, in_memory: bool = False) -> None:
     """As the third, it only adds tables."""
     table = "CREATE TEMP TABLE" if in_memory else "CREATE TABLE"
+    thing = "thing_id INTEGER NOT NULL REFERENCES things(id) ON DELETE CASCADE"
+    box = "box_left REAL NOT NULL, box_top REAL NOT NULL, box_right REAL NOT NULL, box_bottom REAL NOT NULL"
     voice = "voice_id INTEGER NOT NULL REFERENCES voices(id) ON DELETE CASCADE"
     for statement in (
         f"{table} people (id INTEGER PRIMARY KEY, name TEXT NOT NULL, keys TEXT NOT NULL)",
@@ -175,7 +175,38 @@ def add_fourth_format(db: Database, *, in_memory: bool = False) -> None:
             voice_id INTEGER REFERENCES voices(id) ON DELETE SET NULL)""",
         "CREATE INDEX corrections_by_voice ON corrections(voice_id)",
         "CREATE INDEX corrections_by_time ON corrections(recording_id, start)",
-        *thing_tables(table, _OWNER),
+        # `key` is random, and all that is kept of a forgotten thing. `studied` is the number of frames that the
+        # library had when it was last sought from the start, and `is_known` whether it had been found by then.
+        f"""{table} things (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, name TEXT NOT NULL,
+            plain_name TEXT NOT NULL UNIQUE, studied INTEGER NOT NULL DEFAULT 0,
+            is_known INTEGER NOT NULL DEFAULT 0)""",
+        # A photo has no recording.
+        f"""{table} thing_examples (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, {thing}, {_OWNER.replace(" NOT NULL", "")}, at REAL, {box},
+            picture BLOB NOT NULL)""",
+        "CREATE INDEX thing_examples_by_recording ON thing_examples(recording_id)",
+        f"""{table} thing_rejections (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, {thing}, {_OWNER}, start REAL NOT NULL, end REAL NOT NULL)""",
+        "CREATE INDEX thing_rejections_by_recording ON thing_rejections(recording_id)",
+        # One frame's regions, which serve every thing.
+        f"""{table} regions (
+            {_OWNER}, model TEXT NOT NULL, at REAL NOT NULL, data BLOB NOT NULL,
+            PRIMARY KEY (recording_id, model, at))""",
+        # Frames that look most like a thing's photo. One that `is_proven` has passed a close look.
+        f"""{table} thing_leads (
+            {thing}, {_OWNER}, at REAL NOT NULL, promise REAL NOT NULL, is_proven INTEGER NOT NULL,
+            PRIMARY KEY (thing_id, recording_id, at))""",
+        "CREATE INDEX thing_leads_by_recording ON thing_leads(recording_id)",
+        f"""{table} thing_spots (
+            {thing}, {_OWNER}, at REAL NOT NULL, {box}, chance REAL NOT NULL,
+            PRIMARY KEY (thing_id, recording_id, at))""",
+        "CREATE INDEX thing_spots_by_recording ON thing_spots(recording_id)",
+        # How far a thing has been sought. `basis` names the model, examples and rejections that it was sought with.
+        f"""{table} thing_searches (
+            {thing}, {_OWNER}, basis TEXT NOT NULL, done_until REAL NOT NULL, is_stale INTEGER NOT NULL,
+            PRIMARY KEY (thing_id, recording_id))""",
+        "CREATE INDEX thing_searches_by_recording ON thing_searches(recording_id)",
     ):
         db.execute(statement)
 
