@@ -82,6 +82,7 @@ def _build(role: Role, source: str, stage: Path, downloads: Path) -> dict[str, A
     if role == "voices":
         from egoscout_export import voices
 
+        _require_torch(role, source)
         return voices.build(name, stage, downloads)
     if not (twin := ready_made.twin_of(role, name)):
         return _build_from(role, name, quant, stage, downloads)
@@ -99,6 +100,14 @@ def _build(role: Role, source: str, stage: Path, downloads: Path) -> dict[str, A
             return _build_from(role, name, quant, stage, downloads)
         except architectures.UnsupportedError:
             raise error from None  # The advice would be to name the twin.
+
+
+def _require_torch(role: Role, source: str) -> None:
+    if not find_spec("torch"):
+        raise ModelError(
+            f"Converting {source} needs torch, which Intel Macs cannot have. Run 'scout-export bundle {role}' on "
+            "another machine, and 'scout-export install' here."
+        )
 
 
 def _mend(role: Role) -> str:
@@ -120,11 +129,7 @@ def _build_from(role: Role, source: str, quant: str, stage: Path, downloads: Pat
         raise ModelError(f"{source} holds GGUF files, which the {role} role cannot be prepared from. {_mend(role)}")
     if quant:
         raise ModelError(f"{source} has no GGUF files to take {quant} from. Name its GGUF repository instead.")
-    if not find_spec("torch"):
-        raise ModelError(
-            f"Converting {source} needs torch, which Intel Macs cannot have. Run 'scout-export bundle {role}' on "
-            "another machine, and 'scout-export install' here."
-        )
+    _require_torch(role, source)
     folder = checkpoint_folder(origin, graph_will_do=role in ("text", "reranker"), role=role)
     log.info("Converting %s and checking it against the original.", source)
     return _convert(role, folder, stage, downloads)

@@ -86,6 +86,13 @@ def _voices(model: Any, turn: int) -> bool:
     return bool(first @ second > first @ other and speaking.any() and not speaking[len(speaking) // 2 :].any())
 
 
+def _things(model: Any, turn: int) -> bool:
+    """The middle of a disc is more like that of the same disc, moved a little, than like the ground beside it."""
+    first, moved = (model.embed_patches(_disc("red", shift)) for shift in (turn, turn + 1))
+    middle = len(first) // 2, first.shape[1] // 2
+    return bool(first[middle] @ moved[middle] > first[middle] @ moved[0, 0])
+
+
 def _vision(model: Any, turn: int) -> bool:
     colour = COLOURS[turn % 3]
     return colour in model.look([_disc(colour, turn)], "What colour is the circle? Answer with one word.", 8).lower()
@@ -111,6 +118,7 @@ TRIALS: dict[str, tuple[Callable[[Any, int], bool], str]] = {
     "reader": (_reader, "2 readings of a line"),
     "speech": (_speech, "a spoken sentence"),
     "voices": (_voices, "10 s of sound and 3 voices"),
+    "things": (_things, "2 frames"),
     "vision": (_vision, "a look at a frame"),
     "signs": (_signs, "a frame"),
     "policy": (_policy, "2 turns"),
