@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
-from pathlib import Path
 
+from egoscout.agent.answer.render import UNCERTAIN_TIME, place_of
 from egoscout.agent.question.inquiry import read_inquiry
 from egoscout.agent.types import Answer, Step
 from egoscout.search.meals import with_real_meal_time
@@ -53,11 +53,12 @@ def with_sightings(
 ) -> Answer:
     """The answer as it is, unless the question is where a registered thing is."""
     library, inquiry = searcher.library, read_inquiry(question, (), now)
-    when = with_real_meal_time(inquiry.when, library, now)
     # A name may hold a time word, as "night cream" does.
     if thing := thing_asked_about(library, inquiry.question):
         when = When(question)
-    elif not (thing := thing_asked_about(library, inquiry.topic)):
+    elif thing := thing_asked_about(library, inquiry.topic):
+        when = with_real_meal_time(inquiry.when, library, now)
+    else:
         return answer
     span = (Span() if when.hours else when.span).within(Span(end=inquiry.horizon))
     seen = (each for each in sightings(library, thing, span) if not when.hours or at_the_right_time(each.at, when, now))
@@ -71,7 +72,7 @@ def with_sightings(
         return replace(answer, text=" ".join([answer.text, *notes]), notes=[*answer.notes, *notes])
 
     if is_uncertain(moments[0].time_source):
-        notes.append("The time is uncertain, because the file does not state it in full; 'scout retime' corrects it.")
+        notes.append(UNCERTAIN_TIME)
     occasion = found[0].span.widened(GAP_SECONDS)
     merged = _merged(answer, searcher, thing, moments, occasion, is_bounded=bool(when.phrase))
     notes = [note for note in notes if note not in merged.notes]
@@ -99,8 +100,7 @@ def _merged(
     *,
     is_bounded: bool,
 ) -> Answer:
-    last, minutes = moments[0], divmod(int(moments[0].offset), 60)
-    place = Path(last.path).name + (" at {}:{:02}".format(*minutes) if last.is_playable else "")
+    last, place = moments[0], place_of(moments[0])
     told = f"{'In that time, I' if is_bounded else 'I'} last saw your {thing.name} on {_when(last)}, in {place}."
     caveat = "It may have been moved since."
     shown = replace(

@@ -1,6 +1,7 @@
 """Recognising the people whom the owner has named. No other voices are ever compared across recordings."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def voiceprints(library: Library, model: str) -> Voiceprints:
         for state in ("settled", "open"):
             own = [voice for voice in voices if voice.state == state]
             sounds = (sound for voice in reversed(own) if (sound := library.voices.sound(voice.id, model)))
-            if latest := [sound for sound, _ in zip(sounds, range(MOST_PRINTS), strict=False)]:
+            if latest := list(islice(sounds, MOST_PRINTS)):
                 prints[person.id] = latest
                 break
     return prints

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 
 from egoscout.arrays import Floats
-from egoscout.heard import Word
+from egoscout.heard import Word, text_of
 from egoscout.models.interfaces import Utterance
 from egoscout.time import Span
 
@@ -21,7 +21,7 @@ def heard_again(
     around, own = line.widened(MARGIN_SECONDS).within(bounds), line.widened(SLACK_SECONDS)
     heard = [each.shifted(around.start) for each in transcribe(read(around))]
     words = (word for each in heard for word in each.words or [Word(each.start, each.end, f" {each.text}", 1)])
-    return "".join(word.text for word in words if own.start <= word.middle <= own.end).strip()
+    return text_of(word for word in words if own.start <= word.middle <= own.end)
 
 
 def signs_of(words: Sequence[Word], again: str | None) -> list[dict[str, float]]:

@@ -244,9 +244,7 @@ class Indexer:
         if not (total := search.seconds_due()):
             return
         self._models.for_backlog.prepare("things")
-        with progress_bar("Seeking things", total, shown=self._progress) as bar:
-            for covered in search.units():
-                bar.update(min(covered, max(total - bar.n, 0)))
+        sum(search.units_with_a_bar(total, shown=self._progress))
         self._models.unload("things")
 
     def _embed_text(self) -> None:

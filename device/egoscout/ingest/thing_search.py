@@ -11,6 +11,7 @@ from egoscout.errors import UnreadableFileError
 from egoscout.ingest.frames import FrameSource
 from egoscout.media.pictures import from_thumbnail
 from egoscout.models.model_loader import Models
+from egoscout.progress import progress_bar
 from egoscout.search.originals import original
 from egoscout.spotting.examples import Example
 from egoscout.spotting.judge import fitted_judges
@@ -62,6 +63,13 @@ class ThingSearch:
                 self._learned.pop(thing.id, None)
             while (current := self._things.find(thing.id)) and self._due(current):
                 yield from self._seek(current, frames)
+
+    def units_with_a_bar(self, total: float, *, shown: bool) -> Iterator[float]:
+        """As `units`. `total` is what `seconds_due` gave, which a thing that is learned again can exceed."""
+        with progress_bar("Seeking things", total, shown=shown and total > 0) as bar:
+            for covered in self.units():
+                bar.update(min(covered, max(total - bar.n, 0)))
+                yield covered
 
     def spotter(self, thing: StoredThing) -> tuple[Spotter, Scenes] | None:
         """Learns it afresh, and gives the study too. None where there is no frame to learn from."""

@@ -57,8 +57,6 @@ class DinoEmbedder:
         return self._graph.runs_on
 
     def embed_patches(self, picture: Picture) -> Floats:
-        return self.embed_whole_and_patches(picture)[1]
-
-    def embed_whole_and_patches(self, picture: Picture) -> tuple[Floats, Floats]:
         vectors = unit(self._graph.run(self._cutter.feed(picture))[0])
-        return vectors[0], vectors[1:].reshape(*self._cutter.grid(picture), -1)
+        # The first stands for the whole picture.
+        return vectors[1:].reshape(*self._cutter.grid(picture), -1)

@@ -4,13 +4,12 @@ import re
 import unicodedata
 
 from egoscout.errors import InputError
-from egoscout.store.people import OWNER
+from egoscout.store.people import OWNER, OWNER_WORDS
 from egoscout.text import one_line, printable
 
 SOMEONE = "someone"
 """Stands for a speaker who is not known."""
 MAX_NAME_CHARACTERS = 80
-_OWNER_WORDS = ("me", "i", "myself", "self", "wearer")
 
 
 def voice_in(label: str) -> int | None:
@@ -21,7 +20,7 @@ def voice_in(label: str) -> int | None:
 
 def as_stored(name: str) -> str:
     name = unicodedata.normalize("NFC", one_line(printable(name))).replace("\u2019", "'")
-    return OWNER if name.casefold() in _OWNER_WORDS else SOMEONE if name.casefold() == SOMEONE else name
+    return OWNER if name.casefold() in OWNER_WORDS else SOMEONE if name.casefold() == SOMEONE else name
 
 
 def checked_name(name: str) -> str:

@@ -7,6 +7,8 @@ from sqlite_utils import Database
 
 OWNER = "Me"
 """The name on the wearer's own lines."""
+OWNER_WORDS = ("me", "i", "myself", "self", "wearer")
+"""Each means the wearer, as a speaker's label or as a name that is typed."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from sqlite_utils import Database
 
 from egoscout.heard import Word, text_of
 from egoscout.store.forgotten import Forgotten
-from egoscout.store.recordings import StoredRecording, bounds
+from egoscout.store.recordings import Recordings, StoredRecording, bounds
 from egoscout.store.texts import HIDDEN, STARTS_IN, StoredLine, Texts
 from egoscout.time import Span
 
@@ -93,6 +93,11 @@ class SpokenLines:
             StoredLine(recording.id, recording.start + start, recording.start + end, "speech", "", None)
             for start, end in self._db.execute(query, [recording.id, offsets.start, offsets.end])
         ]
+
+    def unclear_within(self, span: Span) -> list[StoredLine]:
+        """The same in a span of the timeline, by recording."""
+        recordings = Recordings(self._db).within(span)
+        return [line for each in recordings for line in self.unclear(each, span.shifted(-each.start))]
 
     def replace_unclear(self, recording_id: int, offsets: Span, spans: Iterable[Span]) -> None:
         self._db.execute(f"DELETE FROM unclear WHERE {STARTS_IN}", [recording_id, offsets.start, offsets.end])

@@ -185,7 +185,7 @@ class Things:
                 return
             library.things.plan(self._plan())
         passes = Passes(library, self._models, self._settings)
-        each = next(each for each in passes.in_order if each.name == PASS_NAME)
+        each = thing_pass(library, self._models, self._settings)
         waiting = [
             (recording, path, recording.duration - (library.recordings.resume_point(key, PASS_NAME) or 0))
             for key in library.backlog.waiting([PASS_NAME], oldest_first=False)
@@ -208,15 +208,11 @@ class Things:
                             unsought = 0
                 except UnreadableFileError as error:
                     log.warning("Cannot search %s: %s.", path, error)
-        total = seeker.seconds_due()
-        with progress_bar("Seeking things", total, shown=progress and total > 0) as bar:
-            for covered in seeker.units():
-                bar.update(min(covered, max(total - bar.n, 0)))
-                yield covered
+        yield from seeker.units_with_a_bar(seeker.seconds_due(), shown=progress)
 
     def _plan(self) -> PassPlan:
-        each = thing_pass(self._library, self._models, self._settings)
-        return PassPlan(each.name, each.is_first, self._models.identity("things"), each.options)
+        passes = Passes(self._library, self._models, self._settings)
+        return passes.plan_of(thing_pass(self._library, self._models, self._settings))
 
     def _register(self, name: str, examples: Sequence[StoredExample]) -> None:
         things = self._library.things

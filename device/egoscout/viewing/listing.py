@@ -103,12 +103,7 @@ def calendar(library: Library) -> Calendar:
 
 def lines(library: Library, span: Span, kind: str | None) -> list[TimedLine]:
     span = Span(span.start, min(span.end, span.start + LONGEST_READING_SECONDS))
-    lost = [
-        line
-        for each in library.recordings.within(span)
-        for line in library.spoken.unclear(each, span.shifted(-each.start))
-    ]
-    stored = sorted([*library.texts.within(span), *lost], key=lambda line: line.start)
+    stored = sorted([*library.texts.within(span), *library.spoken.unclear_within(span)], key=lambda line: line.start)
     found = [line for line in stored if kind in (None, line.kind)][:MAX_LINES]
     own = {key: library.recordings.get(key) for key in {line.recording_id for line in found}}
     played = {each.id: library.recordings.get(each.follows or each.id) for each in own.values()}

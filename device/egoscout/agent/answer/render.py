@@ -12,12 +12,12 @@ from egoscout.search.coverage import unindexed
 from egoscout.search.moment import Moment, quoted
 from egoscout.search.originals import is_offline
 from egoscout.search.searcher import Searcher
-from egoscout.store.library import Library
 from egoscout.time import Span, is_uncertain, offset_of, spoken
 
 SHOWN = "This looks like the moment, but I cannot make out the answer."
 NOT_FOUND = "I have no record of that."
 NO_ACCOUNT = "I can show that time, but not tell it. It has no words or captions yet."
+UNCERTAIN_TIME = "The time is uncertain, because the file does not state it in full; 'scout retime' corrects it."
 CANNOT_ACT = "I cannot do that: I only answer questions about what was recorded."
 
 
@@ -65,21 +65,17 @@ def notes(
         said.append("Some of that time is not yet indexed; run 'scout index' on it.")
     if inquiry.kind == "sayings" and len(proof) == MOST_SAYINGS:
         said.append("Those are the last lines; 'scout transcript' has them all.")
-    if names_a_time and not proof and _has_unclear_speech(library, asked):
+    if names_a_time and not proof and library.spoken.unclear_within(asked):
         said.append("Some speech in that time could not be made out.")
     if path := min(missing, default=None):
         said.append(f"The original {Path(path).name} {missing[path]}, so only its thumbnails were seen.")
     elif proof and proof[0].is_playable and is_offline(library, library.recordings.get(proof[0].recording_id)):
         said.append(f"The original {Path(proof[0].path).name} is offline.")
     if proof and is_uncertain(proof[0].time_source) and not one_video:
-        said.append("The time is uncertain, because the file does not state it in full; 'scout retime' corrects it.")
+        said.append(UNCERTAIN_TIME)
     if complaint := searcher.models.server.complaint:
         said.append(complaint)
     return said
-
-
-def _has_unclear_speech(library: Library, span: Span) -> bool:
-    return any(library.spoken.unclear(each, span.shifted(-each.start)) for each in library.recordings.within(span))
 
 
 def _replaced(conclusion: Conclusion, inquiry: Inquiry) -> str:
@@ -100,8 +96,12 @@ def _state(conclusion: Conclusion, moment: Moment, inquiry: Inquiry) -> str:
     return f"{holds.capitalize()} since {since}; I have not seen it {change}."
 
 
-def _source(moment: Moment, *, without_time: bool) -> str:
+def place_of(moment: Moment) -> str:
     minutes, seconds = divmod(int(moment.offset), 60)
-    place = Path(moment.path).name + (f" at {minutes}:{seconds:02}" if moment.is_playable else "")
+    return Path(moment.path).name + (f" at {minutes}:{seconds:02}" if moment.is_playable else "")
+
+
+def _source(moment: Moment, *, without_time: bool) -> str:
+    place = place_of(moment)
     at: datetime = moment.at or moment.start
     return f"That is in {place}." if without_time else f"That was on {spoken(at)}, in {place}."

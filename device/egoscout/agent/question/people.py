@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from egoscout.search.words import content_words
+from egoscout.store.people import OWNER_WORDS
 from egoscout.store.texts import StoredLine
 
 WEARER = "i"
-_WEARER_LABELS = ("me", "i", "myself", "self", "wearer")
 # As an exported timeline has them. Either may be the wearer.
 _NO_NAME = r"someone|voice \d+"
 _TITLES = frozenset({"dr", "mr", "mrs", "ms", "miss", "prof"})
@@ -35,7 +35,7 @@ def names_of(speaker: str | None, wearer: str | None) -> set[str]:
     """
     if not speaker or re.fullmatch(_NO_NAME, speaker, re.IGNORECASE):
         return set()
-    if speaker.lower() in (*_WEARER_LABELS, wearer):
+    if speaker.lower() in (*OWNER_WORDS, wearer):
         return {WEARER}
     return (
         set(re.findall(r"\w+", re.sub(r"\w+['\u2019]s\b", "", speaker.lower()) or speaker.lower())) - _TITLES - {"the"}
