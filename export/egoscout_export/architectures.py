@@ -11,13 +11,15 @@ from egoscout.models.files import Role
 
 CONFIG = "config.json"
 ELSEWHERE = "Name its GGUF repository instead, or a file made with llama.cpp's convert_hf_to_gguf.py."
+# Qwen3.5 as it is published, with a vision tower, and as it is saved after training without one.
+HYBRIDS = ("qwen3_5", "qwen3_5_text")
 # The model types that a role's converter takes, and what to do about any other.
 CONVERTIBLE: dict[Role, tuple[tuple[str, ...], str]] = {
     "image": (("siglip",), "Set models.image to a fixed-resolution SigLIP or SigLIP 2 model."),
     "reader": (("t5",), "Set models.reader to 'auto', or to an instruction-tuned T5."),
     "speech": (("whisper",), "Set models.speech to a Whisper model."),
     "vision": (("smolvlm", "idefics3"), ELSEWHERE),
-    "policy": (("llama", "qwen2"), ELSEWHERE),
+    "policy": (("llama", "qwen2", "qwen3", *HYBRIDS), ELSEWHERE),
     "things": (("dinov2",), "Set models.things to facebook/dinov2-small, -base or -large."),
 }
 
@@ -39,7 +41,7 @@ def graph_role(config: dict[str, Any]) -> Role:
     kinds = _classes(config)
     if config.get("model_type") == "siglip":
         return "image"
-    if _is_decoder(config):
+    if _is_decoder(config) or config.get("model_type") in HYBRIDS:
         return "policy"
     if "Generation" in kinds or "vision_config" in config:
         raise UnsupportedError(
@@ -78,14 +80,27 @@ def require_plain_language_model(folder: Path) -> None:
     rope, kind = language.get("rope_parameters") or language.get("rope_scaling") or {}, language.get("model_type")
     if kind not in (None, *CONVERTIBLE["policy"][0]) or rope.get("rope_type", rope.get("type", "default")) != "default":
         raise UnsupportedError(
-            f"Only Llama and Qwen2 with plain rotary positions convert here, not this {kind}. {ELSEWHERE}"
+            f"Only Llama and dense Qwen with plain rotary positions convert here, not this {kind}. {ELSEWHERE}"
         )
+    if kind in HYBRIDS:
+        _require_hybrid_support()
     require_byte_level(read_json(folder / files.TOKENIZER))
 
 
 def require_byte_level(tokenizer: dict[str, Any]) -> None:
     if tokenizer.get("model", {}).get("type") != "BPE" or "ByteLevel" not in str(tokenizer.get("pre_tokenizer")):
         raise UnsupportedError(f"Only byte-level BPE tokenizers convert here. {ELSEWHERE}")
+
+
+def _require_hybrid_support() -> None:
+    import gguf
+    from transformers.models.auto.configuration_auto import CONFIG_MAPPING_NAMES
+
+    if "qwen3_5" not in CONFIG_MAPPING_NAMES or not hasattr(gguf.MODEL_ARCH, "QWEN35"):
+        raise UnsupportedError(
+            "Qwen3.5 needs a newer transformers or gguf, and converts only to GGUF. "
+            "Outside the ONNX environment, run: pip install -U transformers gguf"
+        )
 
 
 def _require_encoder(role: Role, config: dict[str, Any], has_graph: bool) -> None:

@@ -22,8 +22,15 @@ class Checkpoint:
     def __init__(self, folder: Path, adapter: Adapter | None = None) -> None:
         self.folder, self.adapter = folder, adapter
         self.config = self.json(architectures.CONFIG)
-        self._shards = {name: shard for shard in sorted(folder.glob("*.safetensors")) for name in _names(shard)}
-        if not self.config or not self._shards:
+        self._places = {name: (shard, name) for shard in sorted(folder.glob("*.safetensors")) for name in _names(shard)}
+        if self.config.get("model_type") in architectures.HYBRIDS:
+            # Only the language model is loaded for training, under the shorter names that an adapter then has too.
+            self._places = {
+                name.replace("model.language_model.", "model."): place
+                for name, place in self._places.items()
+                if not name.startswith(("model.visual.", "mtp."))
+            }
+        if not self.config or not self._places:
             raise ModelError(f"{folder.name} lacks config.json or .safetensors weights. Name a transformers model.")
         if adapter:
             adapter.require_fit({name: self.shape(name) for name in self.names})
@@ -47,15 +54,17 @@ class Checkpoint:
 
     @property
     def names(self) -> list[str]:
-        return list(self._shards)
+        return list(self._places)
 
     def shape(self, name: str) -> tuple[int, ...]:
-        with safe_open(self._shards[name], "pt") as shard:
-            return tuple(shard.get_slice(name).get_shape())
+        path, stored = self._places[name]
+        with safe_open(path, "pt") as shard:
+            return tuple(shard.get_slice(stored).get_shape())
 
     def tensor(self, name: str) -> NDArray[np.float32]:
-        with safe_open(self._shards[name], "pt") as shard:
-            tensor = shard.get_tensor(name).float()
+        path, stored = self._places[name]
+        with safe_open(path, "pt") as shard:
+            tensor = shard.get_tensor(stored).float()
         return np.asarray((self.adapter.merged(name, tensor) if self.adapter else tensor).numpy())
 
 

@@ -1,4 +1,4 @@
-"""Writing Llama, Qwen2 and SmolVLM checkpoints as GGUF, with one tensor in memory at a time."""
+"""Writing Llama, Qwen and SmolVLM checkpoints as GGUF, with one tensor in memory at a time."""
 
 import ctypes
 import io
@@ -15,9 +15,9 @@ from llama_cpp._logger import set_verbose
 
 from egoscout.errors import ModelError
 from egoscout.models import files
-from egoscout.models.interfaces import TURN_FORMAT
-from egoscout_export import loading
-from egoscout_export.architectures import ELSEWHERE, require_byte_level, require_plain_language_model
+from egoscout.models.interfaces import TURN_FORMATS
+from egoscout_export import gguf_hybrid, loading
+from egoscout_export.architectures import ELSEWHERE, HYBRIDS, require_byte_level, require_plain_language_model
 from egoscout_export.checkpoint import Checkpoint
 
 QUANTS = {
@@ -26,7 +26,11 @@ QUANTS = {
     "q5_k_m": llama_cpp.LLAMA_FTYPE_MOSTLY_Q5_K_M,
     "q4_k_m": llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_M,
 }
-ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "qwen2": gguf.MODEL_ARCH.QWEN2}
+# Those in which every layer attends.
+ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "qwen2": gguf.MODEL_ARCH.QWEN2, "qwen3": gguf.MODEL_ARCH.QWEN3}
+# llama.cpp knows splitting rules by name. A wrong guess fails the tokenisation check.
+_SPLITTING = {"qwen2": "qwen2", "qwen3": "qwen2"} | dict.fromkeys(HYBRIDS, "qwen35")
+_EMBEDDINGS, _HEAD = "model.embed_tokens.weight", "lm_head.weight"
 
 
 def write_language_model(checkpoint: Checkpoint, target: Path, quant: str) -> None:
@@ -34,7 +38,9 @@ def write_language_model(checkpoint: Checkpoint, target: Path, quant: str) -> No
     config = loading.load_config(checkpoint.folder)
     head_size = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
     exact = target if quant == "f16" else target.with_name(target.name + ".f16")
-    writer = gguf.GGUFWriter(exact, config.model_type)
+    is_hybrid = config.model_type in HYBRIDS
+    architecture = gguf.MODEL_ARCH.QWEN35 if is_hybrid else ARCHITECTURES[config.model_type]
+    writer = gguf.GGUFWriter(exact, gguf.MODEL_ARCH_NAMES[architecture])
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_F16)
     writer.add_block_count(config.num_hidden_layers)
     writer.add_context_length(config.max_position_embeddings)
@@ -44,21 +50,28 @@ def write_language_model(checkpoint: Checkpoint, target: Path, quant: str) -> No
     writer.add_head_count_kv(config.num_key_value_heads)
     writer.add_key_length(head_size)
     writer.add_value_length(head_size)
-    writer.add_rope_dimension_count(head_size)
+    rotated = config.rope_parameters["partial_rotary_factor"] if is_hybrid else 1
+    writer.add_rope_dimension_count(int(head_size * rotated))
     writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
     writer.add_layer_norm_rms_eps(config.rms_norm_eps)
     writer.add_vocab_size(config.vocab_size)
+    if is_hybrid:
+        gguf_hybrid.add_settings(writer, config)
     _add_tokenizer(writer, checkpoint, config.vocab_size)
     _add_card(writer, checkpoint)
 
     def arrange(name: str, tensor: Any) -> Any:
+        if is_hybrid:
+            return gguf_hybrid.arrange(config, name, tensor)
         # transformers rotates a head's two halves against each other; llama.cpp's Llama rotates adjacent pairs.
         if config.model_type != "llama" or (".attn_q." not in name and ".attn_k." not in name):
             return tensor
         return tensor.reshape(-1, 2, head_size // 2, *tensor.shape[1:]).swapaxes(1, 2).reshape(tensor.shape)
 
     own = {name: name.replace("model.text_model.", "model.") for name in checkpoint.names if not _is_vision(name)}
-    _write(writer, checkpoint, _gguf_names(own, ARCHITECTURES[config.model_type], config.num_hidden_layers), arrange)
+    if config.tie_word_embeddings and _repeats_embeddings(checkpoint):
+        del own[_HEAD]
+    _write(writer, checkpoint, _gguf_names(own, architecture, config.num_hidden_layers), arrange)
     if exact != target:
         _quantise(exact, target, quant)
         exact.unlink()
@@ -77,7 +90,7 @@ def _add_card(writer: gguf.GGUFWriter, checkpoint: Checkpoint) -> None:
             card.get("turn_format"), card.get("style"), (checkpoint.adapter or checkpoint).folder
         )
         writer.add_string(files.GGUF_STYLE, style)
-        writer.add_uint32(files.GGUF_TURN_FORMAT, TURN_FORMAT)
+        writer.add_uint32(files.GGUF_TURN_FORMAT, TURN_FORMATS[style])
 
 
 def write_projector(checkpoint: Checkpoint, target: Path) -> None:
@@ -104,6 +117,12 @@ def write_projector(checkpoint: Checkpoint, target: Path) -> None:
     _write(writer, checkpoint, _gguf_names(own, gguf.MODEL_ARCH.MMPROJ, vision.num_hidden_layers), lambda _, t: t)
 
 
+def _repeats_embeddings(checkpoint: Checkpoint) -> bool:
+    """A checkpoint may store its tied head all the same, which in a small Qwen is a fifth of the file."""
+    has_both = {_EMBEDDINGS, _HEAD} <= {*checkpoint.names}
+    return has_both and np.array_equal(checkpoint.tensor(_EMBEDDINGS), checkpoint.tensor(_HEAD))
+
+
 def _is_vision(name: str) -> bool:
     return name.startswith(("model.vision_model.", "model.connector."))
 
@@ -112,7 +131,7 @@ def _gguf_names(names: dict[str, str], architecture: gguf.MODEL_ARCH, layers: in
     known = gguf.get_tensor_name_map(architecture, layers)
     mapped = {}
     for stored, name in names.items():
-        if not (found := known.get_name(name, try_suffixes=(".weight", ".bias"))):
+        if not (found := known.get_name(name.replace(".dt_bias", ".dt_proj.bias"), try_suffixes=(".weight", ".bias"))):
             raise ModelError(f"The tensor {stored} has no place in a GGUF file. {ELSEWHERE}")
         mapped[stored] = found
     return mapped
@@ -129,9 +148,8 @@ def _add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Checkpoint, size: int) -
             tokens[added["id"]] = added["content"]
             kinds[added["id"]] = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
     writer.add_tokenizer_model("gpt2")
-    # llama.cpp knows splitting rules by name. A wrong guess fails the tokenisation check.
-    is_qwen = checkpoint.config["model_type"] == "qwen2"
-    writer.add_tokenizer_pre("qwen2" if is_qwen else "smollm" if "Digits" in str(stored["pre_tokenizer"]) else "gpt-2")
+    otherwise = "smollm" if "Digits" in str(stored["pre_tokenizer"]) else "gpt-2"
+    writer.add_tokenizer_pre(_SPLITTING.get(checkpoint.config["model_type"], otherwise))
     writer.add_token_list(tokens)
     writer.add_token_types(kinds)
     writer.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in stored["model"]["merges"]])
@@ -151,6 +169,8 @@ def _write(
     for stored, name in names.items():
         shape = checkpoint.shape(stored)
         kinds[name] = np.dtype(np.float16 if len(shape) == 2 and "position_embd" not in name else np.float32)
+        if "ssm_conv1d" in name:  # It stays in float32, the only kind that llama.cpp convolves with.
+            shape = (shape[0], shape[-1])
         writer.add_tensor_info(name, shape, kinds[name], int(np.prod(shape)) * kinds[name].itemsize)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()

@@ -71,9 +71,12 @@ class Original:
         ids = [*prompt, *(own := self.turn_tokens(guess))]
         if self.log_probabilities(ids, range(len(prompt) - 1, len(ids) - 1)).argmax(-1).tolist() == own:
             return guess
+        # A checkpoint's own end tokens may lack the one that ends a turn.
+        named = self._model.generation_config.eos_token_id
+        ends = [self.tokenizer.eos_token_id, *([named] if isinstance(named, int) else named or [])]
         written = self._model.generate(
             input_ids=torch.tensor([prompt]), attention_mask=torch.ones(1, len(prompt)), max_new_tokens=TURN_TOKENS,
-            do_sample=False, repetition_penalty=1.0,
+            do_sample=False, repetition_penalty=1.0, eos_token_id=ends,
         )  # fmt: skip
         return str(self.tokenizer.decode(written[0, len(prompt) :], skip_special_tokens=True))
 

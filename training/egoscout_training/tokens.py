@@ -51,10 +51,12 @@ class ChatTokens:
         return list(self.tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids)
 
     def _frames_around(self, roles: tuple[str, ...]) -> list[list[int]]:
+        """Each turn is framed as a past one, as the device does it. Qwen3's templates put a thinking block before
+        the last turn or the next, but a policy writes its own, and a prefix must stay one as the conversation grows."""
         if roles not in self._frames:
-            slots = [{"role": role, "content": _SLOT} for role in roles]
+            later = ("user",) if roles[-1:] == ("assistant",) else ("assistant", "user")
+            slots = [{"role": role, "content": _SLOT} for role in (*roles, *later)]
             text = self.tokenizer.apply_chat_template(slots, tokenize=False, add_generation_prompt=True)
-            self._frames[roles] = [
-                self.tokenizer(part, add_special_tokens=False).input_ids for part in text.split(_SLOT)
-            ]
+            parts = text.split(_SLOT)[: len(roles) + 1]
+            self._frames[roles] = [self.tokenizer(part, add_special_tokens=False).input_ids for part in parts]
         return self._frames[roles]

@@ -117,9 +117,13 @@ class ChatEngine(ABC):
 
     def template_around(self, contents: Sequence[dict[str, Any]]) -> list[str]:
         """The template's own text before, between and after the slots in `contents`."""
-        # Thinking would use up a short reply. A trained policy gets the template as it was in training.
-        options = {} if self.style else {"enable_thinking": False}
-        return re.split(_SLOT.format(r"\d+"), self._formatter(messages=contents, **options).prompt)
+        any_slot = _SLOT.format(r"\d+")
+        if not self.style:  # Thinking would use up a short reply.
+            return re.split(any_slot, self._formatter(messages=contents, enable_thinking=False).prompt)
+        # A trained policy writes its own thinking block. So, as in training, its turn is opened like a past one,
+        # before which Qwen3's templates put none of theirs.
+        later = [{"role": role, "content": slot(len(contents))} for role in ("assistant", "user")]
+        return re.split(any_slot, self._formatter(messages=[*contents, *later]).prompt)[: -len(later)]
 
     def chat_tokens(self, messages: Sequence[Message]) -> list[int]:
         """Only the template may hold control tokens, so text from footage cannot end a turn or forge one."""
