@@ -182,4 +182,4 @@ def test_a_model_that_would_think_is_told_not_to(tmp_path):
     assert engine.llama.detokenize(engine.chat_tokens(talk)).decode().endswith("assistant\n" + skipped)
     assert LlamaLooker(path, SETTINGS, 256).read_prompt([], "")[1] == TEMPLATE_TOKENS + len(skipped)
     engine.style = "compact"  # A trained policy writes its own thoughts, after the prompt that it was trained on.
-    assert engine.llama.detokenize(engine.chat_tokens(talk)).decode().endswith("assistant\n<think>\n")
+    assert engine.llama.detokenize(engine.chat_tokens(talk)).decode().endswith("assistant\n")

@@ -77,7 +77,7 @@ def prepare_role(role: Role, model: str, out: Path, replace: bool) -> None:
 def write_gguf(model: str, quant: str, out: Path, base: str | None, trajectories: Path | None) -> None:
     """Write MODEL as GGUF, and print how well it agrees.
 
-    MODEL is the folder or Hub id of a Llama or Qwen2 checkpoint, or of a LoRA adapter for one.
+    MODEL is the folder or Hub id of a Llama or Qwen checkpoint, or of a LoRA adapter for one.
     """
     from egoscout_export.prepare import export_gguf
 

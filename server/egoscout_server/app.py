@@ -16,7 +16,7 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from egoscout.models.interfaces import TURN_FORMAT, Multilingual
+from egoscout.models.interfaces import TURN_FORMAT, TURN_FORMATS, Multilingual
 from egoscout.models.offload import wire
 from egoscout.models.offload.packing import pack_vectors
 from egoscout_server import inputs
@@ -60,8 +60,9 @@ def build_app(lineup: Mapping[wire.ServedRole, Served], hardware: str, devices: 
     )
     metrics = Metrics()
     offers = {str(role): served.offer for role, served in lineup.items()}
+    turn_format = max((TURN_FORMATS[offer.style] for offer in offers.values() if offer.style), default=TURN_FORMAT)
     greeting = wire.Hello(
-        protocol=wire.PROTOCOL, version=app.version, turn_format=TURN_FORMAT, hardware=hardware, offers=offers
+        protocol=wire.PROTOCOL, version=app.version, turn_format=turn_format, hardware=hardware, offers=offers
     )
     # The gate checks the token. This puts it into the description.
     guarded = APIRouter(dependencies=[Depends(HTTPBearer(auto_error=False))], responses=_REFUSALS)

@@ -7,12 +7,14 @@ from datetime import datetime
 
 from egoscout.agent import loop
 from egoscout.agent.conclusion import conclude
+from egoscout.agent.policies.judging import JudgingPolicy
 from egoscout.agent.policies.model import ModelPolicy
 from egoscout.agent.policies.planner import Planner, Strategy
 from egoscout.agent.question.amounts import as_amount_or_count
 from egoscout.agent.question.inquiry import read_inquiry
 from egoscout.agent.question.sayings import as_sayings
 from egoscout.agent.tools.arguments import Clock
+from egoscout.agent.tools.judging_toolbox import JudgingToolbox
 from egoscout.agent.tools.toolbox import Toolbox
 from egoscout.agent.tools.toolset import Tools
 from egoscout.agent.types import Answer, Step
@@ -103,21 +105,24 @@ def _from_the_footage(
         generator = searcher.models.generator(source)
         style = style_of(generator, source)
     toolbox = equip(searcher, question, choices, now, method, style)
-    if style == "compact" and _needs_more_than_pointing(toolbox):
+    if is_left_to_the_planner(toolbox, style):
         tools = SCOUT_TOOLS + VIDEOSEEK_TOOLS
         return _from_the_footage(searcher, question, choices, now, replace(method, model=None, tools=tools), on_step)
     policy = _WithPlannerInReserve(policy_of(generator, style))
     return pursue(policy, toolbox, method, on_step, policy_writes=style == "full")
 
 
-def _needs_more_than_pointing(toolbox: Toolbox) -> bool:
-    """A compact policy points at one indexed moment. It cannot sum up, count, or search a video with no index."""
+def is_left_to_the_planner(toolbox: Toolbox, style: Style | None) -> bool:
+    """A policy that points at one indexed moment cannot sum up, count, or search a video with no index."""
     inquiry = toolbox.inquiry
     is_about_many = inquiry.is_a_list or inquiry.kind == "count" or inquiry.is_habit
-    return toolbox.tools.one_video or (is_about_many and not inquiry.choices)
+    needs_more = toolbox.tools.one_video or (is_about_many and not inquiry.choices)
+    return inquiry.kind == "request" or (style in ("compact", "judging") and needs_more)
 
 
-def policy_of(generator: Generator, style: Style | None) -> ModelPolicy:
+def policy_of(generator: Generator, style: Style | None) -> ModelPolicy | JudgingPolicy:
+    if style == "judging":
+        return JudgingPolicy(generator)
     return ModelPolicy(generator, small=style != "full", trained=style is not None)
 
 
@@ -154,6 +159,8 @@ def equip(
     inquiry = as_sayings(as_amount_or_count(inquiry, searcher), searcher)
     origin = searcher.library.recordings.within(Span())[0].start if method.one_video else None
     tools = make_tools(searcher, inquiry, method.alpha, sheets=method.sheets, one_video=method.one_video)
+    if style == "judging":
+        return JudgingToolbox(tools, method.tools, Clock(now, origin))
     is_brief = method.model is not None and style != "full"
     return Toolbox(tools, method.tools, Clock(now, origin), brief=is_brief, compact=style == "compact")
 

@@ -1,5 +1,5 @@
-"""From a policy's last word to the answer. Whatever it said, only moments that a tool returned can be cited, the time
-after the answer is checked, and without a moment that supports it there is no answer."""
+"""From a policy's last word to the answer. Whatever it said, only moments that a tool returned can be cited, and
+without a moment that supports it there is no answer."""
 
 import re
 from collections.abc import Sequence
@@ -15,6 +15,7 @@ from egoscout.agent.answer.verifier import odds_of
 from egoscout.agent.findings import Case, Finding
 from egoscout.agent.policies.comparing import look_later
 from egoscout.agent.question.inquiry import Inquiry
+from egoscout.agent.tools.judging_toolbox import JudgingToolbox
 from egoscout.agent.tools.toolbox import Toolbox
 from egoscout.agent.types import Answer, Step
 from egoscout.search.moment import Moment
@@ -24,17 +25,11 @@ CITED_MOMENTS = 3
 
 def conclude(toolbox: Toolbox, steps: list[Step], said: str | None, *, policy_writes: bool) -> Answer:
     inquiry, case, tools = toolbox.inquiry, toolbox.case, toolbox.tools
-    cited = [finding for handle in turns.cited(said or "") if (finding := case.get(handle))]
-    written = turns.uncited(said or "") if policy_writes else ""
-    # What the index said of a moment gives way to what watching it showed.
-    weighed = list(dict.fromkeys(case.of_lead(finding.lead)[0] for finding in cited)) or case.leads()
-    has_given_up = bool(said) and (not cited or turns.NOT_FOUND in str(said).lower())
-    letter = None
-    if inquiry.choices:
-        letter, conclusion = _choose(toolbox, weighed, written)
+    # The planner, which takes over from a policy that is lost, answers with handles alone.
+    if isinstance(toolbox, JudgingToolbox) and not (said or "").startswith("#"):
+        letter, conclusion = toolbox.concluded(said or "")
     else:
-        conclusion = Conclusion() if has_given_up else _settle(toolbox, weighed, written)
-    conclusion = Conclusion() if has_given_up else conclusion
+        letter, conclusion = _drawn_from_the_findings(toolbox, said, policy_writes=policy_writes)
     on_hearing: list[str] = []
     if rests_on_recorded_speech(conclusion):
         conclusion, on_hearing = checked_by_ear(conclusion, tools.searcher, inquiry, tools.words.cues, tools.verifier)
@@ -60,6 +55,22 @@ def conclude(toolbox: Toolbox, steps: list[Step], said: str | None, *, policy_wr
         embedded_frames=tools.pictures.footage.embedded_frames,
         looked_at=tools.pictures.looked_at,
     )
+
+
+def _drawn_from_the_findings(
+    toolbox: Toolbox, said: str | None, *, policy_writes: bool
+) -> tuple[str | None, Conclusion]:
+    """With the letter of a choice. The time after the answer is checked, whether or not the policy did so."""
+    case = toolbox.case
+    cited = [finding for handle in turns.cited(said or "") if (finding := case.get(handle))]
+    written = turns.uncited(said or "") if policy_writes else ""
+    # What the index said of a moment gives way to what watching it showed.
+    weighed = list(dict.fromkeys(case.of_lead(finding.lead)[0] for finding in cited)) or case.leads()
+    has_given_up = bool(said) and (not cited or turns.NOT_FOUND in str(said).lower())
+    if not toolbox.inquiry.choices:
+        return None, Conclusion() if has_given_up else _settle(toolbox, weighed, written)
+    letter, conclusion = _choose(toolbox, weighed, written)
+    return letter, Conclusion() if has_given_up else conclusion
 
 
 def _settle(toolbox: Toolbox, weighed: Sequence[Finding], written: str) -> Conclusion:

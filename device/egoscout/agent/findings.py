@@ -106,6 +106,9 @@ class Case:
         self.findings.append(replace(finding, handle=handle, lead=parent.lead if parent else handle))
         return self.findings[-1]
 
+    def holds(self, finding: Finding) -> bool:
+        return any(_is_same_moment(known, finding) for known in self.findings)
+
     def get(self, handle: int) -> Finding | None:
         return self.findings[handle - 1] if 0 < handle <= len(self.findings) else None
 

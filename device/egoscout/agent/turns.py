@@ -1,4 +1,4 @@
-"""The text of a turn, as in Ego-R1. Every policy, prompt and training set renders and parses it here."""
+"""A turn, and its text in format 1, which is Ego-R1's. The device and training render and parse it here."""
 
 import json
 import re

@@ -13,8 +13,8 @@ from egoscout.evaluation.runner import Result
 from egoscout.evaluation.scoring import REPLY_MEASURES, Stated
 from egoscout.evaluation.trials import PAIRS, TRIALS
 
-COUNTS = ("turns", "switches", "looks", "embedded")
-MEANS = ("F1", "confidence", "gain")
+COUNTS = ("turns", "switches", "looks", "embedded", "reader calls")
+MEANS = ("F1", "confidence", "gain", "net")
 ALL_KINDS = "all"
 CALIBRATION = "calibration"
 BANDS = ("high", "medium", "low")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from egoscout.errors import ModelError, first_line
-from egoscout.models.interfaces import TURN_FORMAT, Style
+from egoscout.models.interfaces import TURN_FORMATS, Style
 
 Role = Literal["image", "text", "reranker", "reader", "speech", "vision", "policy", "voices", "things"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -53,9 +53,10 @@ def read_manifest(folder: Path, *needed: str) -> dict[str, Any]:
 
 
 def checked_style(turn_format: object, style: object, origin: Path) -> Style:
-    if str(turn_format) != str(TURN_FORMAT) or style not in get_args(Style):
-        raise ModelError(f"{origin} was trained on turns that this version does not know. Upgrade egoscout.")
-    return "full" if style == "full" else "compact"
+    for known, its_format in TURN_FORMATS.items():
+        if (known, str(its_format)) == (style, str(turn_format)):
+            return known
+    raise ModelError(f"{origin} was trained on turns that this version does not know. Upgrade egoscout.")
 
 
 def runs_as_it_is(role: Role, path: Path) -> bool:

@@ -8,11 +8,14 @@ from egoscout.arrays import Floats, Picture
 from egoscout.config import is_endpoint
 from egoscout.heard import Word, text_of
 
-TURN_FORMAT = 1
-"""The version of the prompts, turns and observations that policies are trained on. Any change to them raises it."""
+Style = Literal["compact", "full", "judging"]
+"""A compact policy reads short results and points at its evidence. A full one reads all, and writes the answer.
+A judging one reads the reader's drafts, and decides whether to trust them."""
 
-Style = Literal["compact", "full"]
-"""A compact policy reads short results and points at its evidence. A full one reads all, and writes the answer."""
+TURN_FORMATS: dict[Style, int] = {"compact": 1, "full": 1, "judging": 2}
+"""The version of the prompts, turns and observations that each style is trained on. A change to them is a new style."""
+TURN_FORMAT = 1
+"""That of a model with no style."""
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,18 @@ class _JsonLines(JSONResponse):
     media_type = JSON_LINES
 
 
-def make_app(open_memory: OpenMemory, questions: Questions, seeker: Seeker, address: Address) -> ASGIApp:
+def make_app(
+    open_memory: OpenMemory,
+    questions: Questions,
+    seeker: Seeker | Address | None = None,
+    address: Address | None = None,
+) -> ASGIApp:
+    """`seeker` may be left out, with `address` in its place. One is then started, and lasts as long as the program."""
+    if isinstance(seeker, Address):
+        seeker, address = None, seeker
+    if address is None:
+        raise TypeError("make_app needs the page's address.")
+    seeker = seeker or Seeker(open_memory, questions.is_busy, is_never_closed=True)
     failures = (ScoutError, RequestValidationError, HTTPException, ClientDisconnect, OSError)
     app = FastAPI(
         title="egoscout",

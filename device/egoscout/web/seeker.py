@@ -24,7 +24,9 @@ def _state(outline: Outline) -> object:
 class Seeker:
     """One thread, which searches when the library has changed. It waits between units while `is_needed_elsewhere`."""
 
-    def __init__(self, open_memory: OpenMemory, is_needed_elsewhere: Callable[[], bool]) -> None:
+    def __init__(
+        self, open_memory: OpenMemory, is_needed_elsewhere: Callable[[], bool], *, is_never_closed: bool = False
+    ) -> None:
         self._open_memory, self._is_needed_elsewhere = open_memory, is_needed_elsewhere
         self._woken, self._closed = threading.Event(), threading.Event()
         self._searched: object = None
@@ -32,7 +34,7 @@ class Seeker:
         self._again_at = 0.0
         self.trouble: str | None = None
         """Why the search has stopped."""
-        self._thread = threading.Thread(target=self._run, name="things")
+        self._thread = threading.Thread(target=self._run, name="things", daemon=is_never_closed)
         self._thread.start()
 
     def wake(self) -> None:

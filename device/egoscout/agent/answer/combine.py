@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from egoscout.agent.answer import tally, wording
-from egoscout.agent.answer.verifier import NAMED, Claim, Verifier
+from egoscout.agent.answer.verifier import NAMED, Chance, Claim, Verifier
 from egoscout.agent.findings import Case, Draft, Finding, likeliest_first
 from egoscout.agent.question import clauses
 from egoscout.agent.question.inquiry import Inquiry
@@ -58,7 +58,7 @@ def combine(weighed: Sequence[Finding], case: Case, inquiry: Inquiry, verifier: 
         counted = tally.occasions(weighed, inquiry)
         return Conclusion(*counted, is_a_list=True) if counted else Conclusion(evidence)
     if not (leading := leading_draft(weighed, inquiry)):
-        return _shown(evidence, weighed)
+        return shown(evidence, weighed)
     later = case.later_than(leading[0].lead)
     if leading[0].is_examined or (leading[0].is_seen and not inquiry.side):
         conclusion = _as_weighed(leading)
@@ -69,13 +69,13 @@ def combine(weighed: Sequence[Finding], case: Case, inquiry: Inquiry, verifier: 
     else:
         conclusion = _latest_word(leading, later, weighed, inquiry, verifier)
     if conclusion.reply:
-        return _with_the_others(conclusion, weighed) if inquiry.has_several_answers else conclusion
+        return with_the_others(conclusion, weighed) if inquiry.has_several_answers else conclusion
     # What may have replaced the best moment is shown before it.
-    shown = [*conclusion.evidence[:-1], *evidence] if evidence else []
-    return _shown(sorted(shown, key=lambda each: -each.hit.at) if inquiry.is_about_a_state else shown, weighed)
+    moments = [*conclusion.evidence[:-1], *evidence] if evidence else []
+    return shown(sorted(moments, key=lambda each: -each.hit.at) if inquiry.is_about_a_state else moments, weighed)
 
 
-def _shown(evidence: list[Finding], weighed: Sequence[Finding]) -> Conclusion:
+def shown(evidence: list[Finding], weighed: Sequence[Finding]) -> Conclusion:
     """The owner can tell at a glance what the reader could not, so the runners-up are shown too."""
     # Beside a picture, any other costs a glance. Beside words, only a likely one is worth the room.
     is_a_picture = bool(evidence) and evidence[0].is_seen
@@ -83,7 +83,7 @@ def _shown(evidence: list[Finding], weighed: Sequence[Finding]) -> Conclusion:
     return Conclusion(list(dict.fromkeys([*evidence, *sorted(others, key=likeliest_first)])) if evidence else [])
 
 
-def _with_the_others(conclusion: Conclusion, weighed: Sequence[Finding]) -> Conclusion:
+def with_the_others(conclusion: Conclusion, weighed: Sequence[Finding]) -> Conclusion:
     """Each further reply that is sure by itself joins the list, with its own proof."""
     if conclusion.replaced:
         return conclusion
@@ -114,12 +114,27 @@ def _yes_or_no(leading: Drafted, later: Sequence[Finding], inquiry: Inquiry, ver
     """The last proof stands, unless something later speaks against it or could not be made out."""
     drafted = [leading, *((finding, finding.draft) for finding in later if finding.draft)]
     sure = [(finding, draft) for finding, draft in drafted if draft.chance.is_enough]
-    finding, draft = sure[-1] if sure else leading
-    since = (other for other in reversed(later) if other.hit.at > finding.hit.at)
-    doubts = [other for other in since if not other.draft or other.draft.reply != draft.reply]
+    finding, draft = standing = sure[-1] if sure else leading
+    doubts = doubts_about(standing, later)
     evidence = list(dict.fromkeys([*doubts, finding, leading[0]]))
     if doubts or not draft.chance.is_enough:
         return Conclusion(evidence)
+    chance, stated = weigh_verdict(leading, standing, inquiry, verifier)
+    return stated if chance.is_enough else Conclusion(evidence)
+
+
+def doubts_about(verdict: Drafted, later: Sequence[Finding]) -> list[Finding]:
+    """What speaks against a Yes or a No since, or could not be made out. The latest comes first."""
+    finding, draft = verdict
+    since = (other for other in reversed(later) if other.hit.at > finding.hit.at)
+    return [other for other in since if not other.draft or other.draft.reply != draft.reply]
+
+
+def weigh_verdict(
+    leading: Drafted, standing: Drafted, inquiry: Inquiry, verifier: Verifier
+) -> tuple[Chance, Conclusion]:
+    """The chance of the Yes or No that is `standing`, and the conclusion if it is stated."""
+    finding, draft = standing
     is_at_rest = inquiry.state is not None and inquiry.state.is_at_rest
     features = {
         "draft": draft.chance.odds,
@@ -128,42 +143,48 @@ def _yes_or_no(leading: Drafted, later: Sequence[Finding], inquiry: Inquiry, ver
         "a state, and in use": inquiry.is_about_a_state and is_at_rest == (draft.reply == "No"),
     }
     chance = verifier.weigh("verdict", features, Claim(finding.hit.at, draft.reply))
-    if not chance.is_enough:
-        return Conclusion(evidence)
-    return Conclusion(list(dict.fromkeys([finding, leading[0]])), draft.reply, chance.probability)
+    return chance, Conclusion(list(dict.fromkeys([finding, leading[0]])), draft.reply, chance.probability)
 
 
 def _latest_word(
     leading: Drafted, later: Sequence[Finding], weighed: Sequence[Finding], inquiry: Inquiry, verifier: Verifier
 ) -> Conclusion:
-    first, first_draft = leading
     updates = [(finding, finding.draft) for finding in later if finding.draft and finding.draft.chance.is_enough]
-    finding, draft = max(updates, key=lambda update: _chance_of_standing(update, updates), default=leading)
+    standing = max(updates, key=lambda update: _chance_of_standing(update, updates), default=leading)
+    chance, stated = weigh_reply(leading, standing, later, weighed, inquiry, verifier)
+    return stated if chance.is_enough else Conclusion(list(dict.fromkeys([standing[0], leading[0]])))
+
+
+def weigh_reply(
+    leading: Drafted, standing: Drafted, later: Sequence[Finding], weighed: Sequence[Finding], inquiry: Inquiry,
+    verifier: Verifier,
+) -> tuple[Chance, Conclusion]:  # fmt: skip
+    """The chance of `standing`, which is the leading draft or a later one, and the conclusion if it is stated."""
+    (first, first_draft), (finding, draft) = leading, standing
+    is_replaced = finding is not first
     doubts = [other for other in later if other is not finding and other.hit.at >= finding.hit.at]
     others = [(other, other.draft) for other in weighed if other.draft and other.line != first.line]
     agreeing = [own.chance.probability for _, own in others if wording.is_same(own.reply, draft.reply)]
     rivals = [own.chance.probability for _, own in others if not wording.is_same(own.reply, draft.reply)]
     features = {
-        "first draft": first_draft.chance.odds * (not updates),
-        "is replaced": bool(updates),
-        "replaced draft": first_draft.chance.odds * bool(updates),
-        "replacement": draft.chance.odds * bool(updates),
+        "first draft": first_draft.chance.odds * (not is_replaced),
+        "is replaced": is_replaced,
+        "replaced draft": first_draft.chance.odds * is_replaced,
+        "replacement": draft.chance.odds * is_replaced,
         "later draft": max((each.draft.chance.probability for each in doubts if each.draft), default=0),
         "later line": max((each.chance.probability for each in doubts), default=0),
         "agreement": max(agreeing, default=0),
-        "rival": max(rivals, default=0) * (not updates),
+        "rival": max(rivals, default=0) * (not is_replaced),
         "likelier moment": max((each.chance.probability for each in weighed), default=0) - first.chance.probability,
         "about the wearer": inquiry.is_about_the_wearer,
         "event": inquiry.kind == "when",
     }
     chance = verifier.weigh("answer", features, Claim(finding.hit.at, draft.reply))
     evidence = list(dict.fromkeys([finding, first]))
-    if not chance.is_enough:
-        return Conclusion(evidence)
-    if updates:
-        return Conclusion(evidence, draft.reply, chance.probability, replaced=first_draft.reply)
+    if is_replaced:
+        return chance, Conclusion(evidence, draft.reply, chance.probability, replaced=first_draft.reply)
     earlier, replaced = _what_it_replaced(leading, others, inquiry)
-    return Conclusion([*evidence, *earlier], draft.reply, chance.probability, replaced=replaced)
+    return chance, Conclusion([*evidence, *earlier], draft.reply, chance.probability, replaced=replaced)
 
 
 def _chance_of_standing(update: Drafted, updates: Sequence[Drafted]) -> float:

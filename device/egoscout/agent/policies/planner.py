@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Generator, Iterable
-from typing import Any, Literal
+from typing import Literal
 
 from egoscout.agent.answer.choices import choice_times
 from egoscout.agent.answer.combine import best_evidence
@@ -147,13 +147,13 @@ class Plan:
         beyond = (Span(best.hit.span.end + 1) if is_last else Span(end=best.hit.span.start - 1)).within(inquiry.scope)
         if beyond.length > 1:
             thought = f"#{best.handle} fits, but there may be {'a later' if is_last else 'an earlier'} time."
-            yield from self._act(thought, Call("rag", {"keywords": inquiry.topic} | self._region(beyond)))
+            yield from self._act(thought, Call("rag", {"keywords": inquiry.topic} | self._toolbox.region(beyond)))
 
     def _sample_what_is_not_indexed(self) -> Moves:
         searcher = self._toolbox.tools.searcher
         gaps = unindexed(searcher.library, searcher.models.identity("image"), self._inquiry.scope)
         if gaps and "overview" in self._toolbox.names and (self._inquiry.order == "last" or not self._best()):
-            region = self._region(Span(gaps[0].start, max(gap.end for gap in gaps)))
+            region = self._toolbox.region(Span(gaps[0].start, max(gap.end for gap in gaps)))
             return (yield from self._act("Some footage is not indexed yet, so I sample it.", Call("overview", region)))
         return []
 
@@ -213,10 +213,6 @@ class Plan:
 
     def _on(self, tool: str, finding: Finding, **more: str) -> Call:
         return Call(tool, {"moment": f"#{finding.handle}", **more})
-
-    def _region(self, span: Span) -> dict[str, Any]:
-        edges = {"start": span.start, "end": span.end + 1}
-        return {name: self._toolbox.clock.write(at) for name, at in edges.items() if 0 < at < self._inquiry.horizon}
 
     def _answer(self, weighed: Iterable[Finding]) -> Turn:
         findings = list(weighed)

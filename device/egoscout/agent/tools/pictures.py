@@ -158,7 +158,8 @@ class Pictures:
         scope = self._inquiry.scope
         objection: Objection | None = None if scope.start <= hit.at <= scope.end else "wrong_time"
         votes = {"in view": tuple(fits)} if fits else {}
-        return Finding(hit, hit.span, "", chance, objection=objection, votes=votes)
+        presence = {"present": self._presence.probability}
+        return Finding(hit, hit.span, "", chance, objection=objection, features=presence, votes=votes)
 
     def _judged_alone(self, shot: Shot) -> Finding:
         times = np.array([shot.at])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from egoscout.agent.answer.combine import best_evidence
 from egoscout.agent.findings import Case, Finding, Observation, likeliest_first
@@ -11,6 +12,7 @@ from egoscout.agent.turns import Call, inert
 from egoscout.agent.types import Verdict
 from egoscout.search.moment import quoted
 from egoscout.search.searcher import at_the_right_time
+from egoscout.time import Span
 
 BRIEF_CHARACTERS, FULL_CHARACTERS = 110, 700
 BRIEF_RESULTS = 3
@@ -48,23 +50,35 @@ class Toolbox:
             region, found = getattr(self.tools, call.name)(request)
         except BadCallError as error:
             return Observation(f"{inert(call.name[:20])}: {inert(str(error))}")
-        if self._compact and request.level == "moment" and request.part != "later":
-            found = list(dict.fromkeys([*best_evidence(found, self.inquiry), *found]))
-        # All that a large reader has judged is recorded, or a moment that it has refused would still stand.
-        is_cut = self._brief and not self.inquiry.is_a_list and not any(each.is_examined for each in found)
-        shown = found[:BRIEF_RESULTS] if is_cut else found
         findings = tuple(
-            dict.fromkeys(self.case.add(each, None if each.depth == "listed" else request.parent) for each in shown)
+            dict.fromkeys(
+                self.case.add(each, None if each.depth == "listed" else request.parent)
+                for each in self._kept(found, request)
+            )
         )
-        describe = self._describe_compactly if self._compact else self._describe
-        text = "\n".join(map(describe, findings)) or _NOTHING[request.part == "later"]
-        return Observation(text, self._judge(findings, request), region, findings)
+        return Observation(self._text(findings, request), self._judge(findings, request), region, findings)
+
+    def region(self, span: Span) -> dict[str, Any]:
+        """The arguments of a call on this span."""
+        edges = {"start": span.start, "end": span.end + 1}
+        return {name: self.clock.write(at) for name, at in edges.items() if 0 < at < self.inquiry.horizon}
 
     def is_new(self, call: Call) -> bool:
         try:
             return self._key(call, read_request(call.arguments, self.case, self.inquiry, self.clock)) not in self._done
         except BadCallError:
             return False
+
+    def _kept(self, found: list[Finding], request: Request) -> list[Finding]:
+        if self._compact and request.level == "moment" and request.part != "later":
+            found = list(dict.fromkeys([*best_evidence(found, self.inquiry), *found]))
+        # All that a large reader has judged is recorded, or a moment that it has refused would still stand.
+        is_cut = self._brief and not self.inquiry.is_a_list and not any(each.is_examined for each in found)
+        return found[:BRIEF_RESULTS] if is_cut else found
+
+    def _text(self, findings: Sequence[Finding], request: Request) -> str:
+        describe = self._describe_compactly if self._compact else self._describe
+        return "\n".join(map(describe, findings)) or _NOTHING[request.part == "later"]
 
     def _key(self, call: Call, request: Request) -> tuple[object, ...]:
         name = "video_seg" if call.name == "focus" else call.name

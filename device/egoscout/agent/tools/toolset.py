@@ -113,6 +113,11 @@ class Tools:
         return self.video_seg(replace(request, span=span))
 
     @property
+    def has_searched(self) -> bool:
+        """Whether the question's own search has been made."""
+        return bool(self._own_hits.cache_info().currsize)
+
+    @property
     def _limit(self) -> int:
         return LISTED_TO_COUNT if self.inquiry.kind == "count" else LISTED
 

@@ -9,7 +9,7 @@ from typing import Literal, TypeVar
 
 from egoscout.config import Mode, ServerSettings, Settings
 from egoscout.errors import InputError, ServerError, Trouble
-from egoscout.models.interfaces import TURN_FORMAT
+from egoscout.models.interfaces import TURN_FORMATS
 from egoscout.models.offload import wire
 from egoscout.models.offload.health import LONGEST_REST_SECONDS, Health
 from egoscout.models.offload.link import Link
@@ -167,7 +167,7 @@ class HomeServer:
                 f"The home server's {role} model is {offer.model}, which cannot stand in for {errand.model}. "
                 f"Set models.{role} to the same model on both machines.",
             )
-        if role == "policy" and hello.turn_format != TURN_FORMAT:
+        if role == "policy" and hello.turn_format not in TURN_FORMATS.values():
             raise ServerError("other_model", "The home server's policy takes other turns. Upgrade both machines.")
         if errand.mode == "auto" and time.monotonic() < self._paused.get((role, errand.priority), 0):
             raise ServerError("busy", "The home server is busy. Try again shortly.")
