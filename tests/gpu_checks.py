@@ -16,6 +16,8 @@ import numpy as np
 
 SMALL = [
     "model.style=compact", "model.context_tokens=4000", "model.turn_tokens=128",
+    "model.layers=0", "data.kinds=['days']", "data.diaries=false", "data.validation_households=0", "data.recoveries=1",
+    "model.gpu_gb=0", "model.total_gpu_gb=0", "rl.draws=2", "rl.least_spread=0", "rl.tokens=0",
     "data.train_households=1", "data.test_households=1", "data.days=2", "data.questions_per_library=24",
     "data.trajectories=32", "sft.batch=4", "sft.micro_batch=4", "sft.save_every=12",
     "rl.updates=4", "rl.groups=4", "rl.group_size=4", "rl.micro_batch=4", "rl.candidates=2", "rl.max_turns=4",
@@ -111,6 +113,7 @@ def watch(train, trainer, recipe, folder):
             "computed": sorted(computed),
             "four_bit": type(layer).__name__ == "Linear4bit",
             "shards": layer.weight.device_mesh.size() if isinstance(layer.weight, DTensor) else 0,
+            "trained_in": sorted({str(weight.dtype) for weight in model.parameters() if weight.requires_grad}),
             "finite": all(bool(each.isfinite().all()) for each in after.values()),
             "moved": statistics.fmean(not weight.equal(after[name]) for name, weight in before.items()),
         }
@@ -149,6 +152,7 @@ class Run:
         require(seen["computed"] == [f"torch.bfloat16 on {self._device}"], f"{name} computed in {seen['computed']}")
         require(seen["four_bit"] == four_bit, f"{name}'s weights were {'not ' * four_bit}in four bits")
         require(seen["shards"] == shards, f"{name}'s weights were in {seen['shards']} shards, not {shards}")
+        require(seen["trained_in"] == ["torch.float32"], f"{name} kept what it trains in {seen['trained_in']}")
         require(seen["finite"], f"{name} saved weights that are not finite")
         require(seen["moved"] == 1, f"{name} moved only {seen['moved']:.0%} of the tensors that it trains")
         steps = json.loads((self.folder / name / "log.json").read_text())["log_history"]

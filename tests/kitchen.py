@@ -75,15 +75,18 @@ def tiny_recipe(base, *overrides):
     return checked_recipe({"model": {"base": str(base), "lora_rank": 0}, "rl": rl}, overrides)
 
 
-def scripted_trainer(world, task, recipe, folder, scripts=GROUP):
+def scripted_trainer(world, task, recipe, folder, *draws):
+    """Each of `draws` has the scripts of one group's rollouts. The last is played again and again."""
     from egoscout_training.rl import UpsGrpoTrainer
     from egoscout_training.sampling import Sample
 
+    draws = list(draws or [GROUP])
+
     class Scripted(UpsGrpoTrainer):
-        def _roll_out(self, prompts):
-            first = self.accelerator.process_index * len(prompts)
-            self.left = [list(script) for script in scripts[first : first + len(prompts)]]
-            return super()._roll_out(prompts)
+        def _play(self, tasks):
+            first, scripts = self.accelerator.process_index * len(tasks), draws.pop(0) if draws[1:] else draws[0]
+            self.left = [list(script) for script in scripts[first : first + len(tasks)]]
+            return super()._play(tasks)
 
         def _sample(self, prefixes):
             texts = [script.pop(0) for script in self.left if script] or ["idle"]
@@ -94,7 +97,7 @@ def scripted_trainer(world, task, recipe, folder, scripts=GROUP):
             self.batch = super()._generate_and_score_completions(inputs)
             return self.batch
 
-    return Scripted(world, [task] * recipe.rl.updates, recipe, folder, None)
+    return Scripted(world, [task] * recipe.rl.updates * recipe.rl.draws, recipe, folder, None)
 
 
 def advantages_by_turn(trainer):

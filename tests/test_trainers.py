@@ -61,6 +61,30 @@ def test_sft_teaches_only_the_policys_right_turns(chat, tiny_llama, tmp_path):
     assert example["input_ids"].count(chat.end) == len(TALK)
 
 
+def test_sft_teaches_the_opening_that_a_mistake_names(chat, tiny_llama, tmp_path):
+    near_miss = {"role": "assistant", "content": "Not this: read #2", "mistake": True, "taught": "Not this: read"}
+    write_records(tmp_path / "data.jsonl", [{"messages": [*TALK[:2], near_miss]}])
+    (example,) = sft.read_examples(tmp_path / "data.jsonl", chat, tiny_recipe(tiny_llama))
+    assert chat.tokenizer.decode([label for label in example["labels"] if label != sft.NO_LOSS]) == "Not this: read"
+
+
+def test_a_model_can_keep_only_its_first_layers(tiny_llama):
+    whole, cut = (modelling.load_model(tiny_recipe(tiny_llama, f"model.layers={count}")) for count in (0, 1))
+    assert (len(whole.model.layers), len(cut.model.layers)) == (2, 1)
+    assert all(torch.equal(weight, whole.state_dict()[name]) for name, weight in cut.state_dict().items())
+
+
+def test_adapters_of_a_four_bit_model_are_trained_in_float32(tiny_llama, tmp_path):
+    """The weights are not really in four bits here, so the adapters are cast as TRL would cast them."""
+    write_records(tmp_path / "data.jsonl", [{"messages": TALK}])
+    recipe = tiny_recipe(tiny_llama, "model.lora_rank=4", "sft.batch=1")
+    trainer = sft.make_trainer(recipe, tmp_path / "data.jsonl", tmp_path)
+    trainer.model.to(torch.bfloat16)
+    modelling.train(trainer, tiny_recipe(tiny_llama, "model.four_bit=true"), tmp_path)
+    saved = load_file(tmp_path / "final" / "adapter_model.safetensors")
+    assert {weight.dtype for weight in saved.values()} == {torch.float32}
+
+
 def test_sft_takes_the_same_step_as_trls_own_loss(tiny_llama, tmp_path):
     write_records(tmp_path / "data.jsonl", [{"messages": TALK}, {"messages": TALK[:5]}])
     recipe = tiny_recipe(tiny_llama, "sft.batch=2", "sft.micro_batch=2", "sft.trainer={bf16=false}")
@@ -173,6 +197,33 @@ def test_a_group_of_equal_rewards_changes_nothing(world, keys_task, tiny_llama, 
     trainer.train()
     assert all(map(torch.equal, trainer.model.cpu().parameters(), modelling.load_model(recipe).parameters()))
     assert trainer.state.log_history[0]["frac_reward_zero_std"] == 1
+
+
+def test_a_group_of_equal_rewards_is_drawn_again(world, keys_task, tiny_llama, tmp_path):
+    recipe = tiny_recipe(tiny_llama, "rl.draws=4")
+    alike = [kitchen.GROUP[0]] * 4
+    trainer = scripted_trainer(world, keys_task, recipe, tmp_path / "rl", alike, alike, kitchen.GROUP)
+    trainer.train()
+    assert_advantages(kitchen.advantages_by_turn(trainer), BY_HAND)
+    assert {"cott/draws": 3, "frac_reward_zero_std": 0}.items() <= trainer.state.log_history[0].items()
+
+
+def test_a_run_stops_when_its_tokens_are_spent(world, keys_task, tiny_llama, tmp_path):
+    def costs(*overrides):
+        trainer = scripted_trainer(world, keys_task, tiny_recipe(tiny_llama, "rl.updates=3", *overrides), tmp_path)
+        trainer.train()
+        return [entry["cott/tokens"] for entry in trainer.state.log_history if "cott/tokens" in entry]
+
+    first, *others = costs()
+    assert len(others) == 2 and len(costs(f"rl.tokens={int(first) + 1}")) == 2
+
+
+def test_a_judging_policys_first_turn_already_follows_a_result(chat, world, keys_task):
+    offers = [("A lead: read #1", -0.1), ("No lead: decline", -0.9)]
+    drawn = [Sample([*chat.tokenizer(text).input_ids, chat.end], [score]) for text, score in offers]
+    episode = Episode(world.toolbox(keys_task, "judging"), "judging", 9)
+    rollouts.play([episode], lambda prefixes: drawn[: len(prefixes)], chat, candidates=2, longest_prefix=5000)
+    assert [exchange.text for exchange in episode.exchanges] == ["No lead: decline"]
 
 
 @pytest.mark.parametrize(("updates", "script"), [(30, kitchen.GROUP[0]), (1, ["Hm.", answer("not found")])])

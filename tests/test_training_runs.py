@@ -13,7 +13,7 @@ from scripted import ScriptedModels, Writer
 from egoscout.config import load_settings
 from egoscout.errors import ModelError
 from egoscout.evaluation.report import Figure
-from egoscout_training import cli, evaluation, installing, recipe
+from egoscout_training import choosing, cli, evaluation, installing, recipe
 from egoscout_training.journal import Journal
 from egoscout_training.questions import benchmarks
 from egoscout_training.questions.tasks import record_of, write_records
@@ -77,6 +77,11 @@ def test_testing_on_a_trained_library_is_refused(scout_train, keys_task):
     assert status == 1 and "The test leaks" in err
 
 
+def test_validating_on_a_trained_library_is_refused(scout_train, keys_task):
+    arguments = ["--recipe", "smoke", "--out", "run", "--train", "library", "--validation", "day.jsonl"]
+    assert "leaks" in scout_train("data", *arguments)[2]
+
+
 def test_a_run_keeps_its_work_and_refuses_other_settings(scout_train):
     first = scout_train("data", "--recipe", "smoke", "--out", "run", "--json")[1]
     assert json.loads(first)["trajectories"] >= 32 and scout_train("data", "--out", "run", "--json")[1] == first
@@ -133,6 +138,30 @@ def test_a_weak_policy_fails_the_check(change):
         installing.require_pass(scores("planner", **planner) + scores("own", **planner | {"format": 1} | change))
 
 
+def test_a_policy_below_the_present_one_fails_the_check():
+    def check(*nets):
+        alike = {"format": 1, "accuracy": 1, "first_citation": 1, "declined": 1, "recovery": 1}
+        installing.require_pass([each for net in nets for each in scores(f"at {net}", net=net, **alike)])
+
+    check(0.5, 0.5)
+    check(0.5, 0.6, 0.7)
+    for nets in ((0.5, 0.49), (0.5, 0.7, 0.6)):
+        with pytest.raises(ModelError, match=f"the present policy, at {nets[-2]}"):
+            check(*nets)
+
+
+def test_a_run_ends_with_its_best_stage_and_not_its_last(tmp_path):
+    def best(sft, rl):
+        standing = {"planner": (0.9, 1), "1-sft.gguf": sft, "2-rl.gguf": rl}
+        written = {name: {"net": net, "reader calls": calls} for name, (net, calls) in standing.items()}
+        (tmp_path / choosing.FILE).write_text(json.dumps(written))
+        return installing.policy_in(tmp_path).stem
+
+    for name in ("1-sft.gguf", "2-rl.gguf"):
+        (tmp_path / name).touch()
+    assert [best((0.5, 2), rl) for rl in ((0.4, 1), (0.5, 2), (0.5, 1), (0.6, 3))] == ["1-sft", "1-sft", "2-rl", "2-rl"]
+
+
 def test_a_policy_that_fails_is_not_installed(scout_train, monkeypatch, tmp_path):
     monkeypatch.setattr(ScriptedModels, "writer", Stubborn())
     (tmp_path / "policy.gguf").write_bytes(b"weights")
@@ -153,6 +182,7 @@ def test_installing_changes_one_setting_and_keeps_a_copy(tmp_path):
 
 def test_a_stage_launches_its_own_processes(scout_train, tiny_llama, tmp_path):
     changes = [f"model.base={tiny_llama}", "model.processes=2", "model.context_tokens=4000", "sft.batch=8"]
+    changes += ["data.validation_households=0", "sft.epochs=1"]
     assert scout_train("data", "--recipe", "smoke", "--out", "run", *(f"--set={each}" for each in changes))[0] == 0
     assert scout_train("sft", "--out", "run")[1].strip() == str(tmp_path / "run" / "1-sft.gguf")
     assert list((tmp_path / "run" / "sft").glob("checkpoint-*/rng_state_1.pth"))
@@ -179,4 +209,5 @@ def test_the_smoke_recipe_ends_in_a_policy_that_the_device_runs(tmp_path):
         "--library",
         "run/libraries/test-household-1-seed-0-2-days",
     )
-    assert policy.name == "2-rl.gguf" and asked["steps"][0]["tool"] == "rag"
+    assert set(choosing.read_standing(tmp_path / "run")) == {"planner", "1-sft.gguf", "2-rl.gguf"}
+    assert asked["steps"][0]["tool"] == "rag"

@@ -7,9 +7,10 @@ from pathlib import Path
 from string import ascii_uppercase
 
 from egoscout.evaluation.questions import Question, read_questions
+from egoscout_training import households
 from verifier.made_choices import among_other_answers, among_times_and_people
 
-OWN_DIARIES = Path(__file__).parent.parent / "diaries"
+OWN_DIARIES = Path(households.__file__).with_name("diaries")
 FOLDS = 5
 CHOICE_QUESTIONS = {"conversations": 25, "kitchens": 12}
 

@@ -70,18 +70,20 @@ def _stage(body: Callable[..., None]) -> Callable[..., None]:
     @click.option("--recipe", "name", help="smoke, laptop, home-gpu, paper or a .toml file. By default the run's own.")
     @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The run's folder.")
     @click.option("--train", multiple=True, help="A library, question file, timeline or footage to train on.")
-    @click.option("--test", multiple=True, help="The same, to test on. Repeat either for each source.")
+    @click.option("--validation", multiple=True, help="The same, to choose the best stage on.")
+    @click.option("--test", multiple=True, help="The same, to test on. Repeat any of them for each source.")
     @click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change one value of the recipe.")
     @click.option("--ablation", type=click.Choice(ABLATIONS, case_sensitive=False), help="Leave one part out.")
     @shared_options
     @wraps(body)
     def wrapped(
-        name: str | None, out: Path, train: Sequence[str], test: Sequence[str], overrides: Sequence[str],
-        ablation: str | None, **own: Any,
+        name: str | None, out: Path, train: Sequence[str], validation: Sequence[str], test: Sequence[str],
+        overrides: Sequence[str], ablation: str | None, **own: Any,
     ) -> None:  # fmt: skip
         from egoscout_training.run_folder import opened_run
 
-        sources = {side: list(paths) for side, paths in (("train", train), ("test", test)) if paths}
+        named = {"train": train, "validation": validation, "test": test}
+        sources = {side: list(paths) for side, paths in named.items() if paths}
         with _environment() as environment, opened_run(out, name, sources, overrides, environment, ablation) as run:
             body(run, **own)
 
@@ -122,7 +124,7 @@ def run_all(run: "Run", as_json: bool) -> None:
     """Every stage, from data to a GGUF file and its scores. A stopped run goes on where it was."""
     policy, figures = run.everything()
     _say_figures(figures, as_json)
-    say(f"The policy is {policy}. 'scout-train install' checks it and makes it the default.", err=as_json)
+    say(f"The run's best policy is {policy}. 'scout-train install' checks it and makes it the default.", err=as_json)
 
 
 @command.command()
@@ -232,7 +234,7 @@ def bench(
 @click.argument("policy", type=click.Path(exists=True, path_type=Path))
 @shared_options
 def install(policy: Path) -> None:
-    """Check POLICY, a GGUF file or a run's folder, against the planner, and make it the default if it passes."""
+    """Check POLICY, a GGUF file or a run's folder, and make it the default if it is no worse than the present one."""
     _require("tomlkit")
     from egoscout_training import installing
 

@@ -2,8 +2,11 @@
 
 import shutil
 import tempfile
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import platformdirs
@@ -14,51 +17,61 @@ from egoscout.errors import InputError, ModelError
 from egoscout.evaluation.report import Figure
 from egoscout.models.cache import identity
 from egoscout.outputs import new_file
-from egoscout_training import evaluation, sources
+from egoscout_training import choosing, evaluation, sources
 from egoscout_training.environment import Environment
 from egoscout_training.journal import Journal
-from egoscout_training.recipe import DataRecipe, Recipe
+from egoscout_training.recipe import DataRecipe, Kind, Recipe
 
 QUESTIONS = 50
+"""Of each household."""
+KINDS: tuple[Kind, ...] = ("home", "friends", "days")
 LEAST_FORMAT = 0.95
 MOST_BEHIND = 0.10
 _SEED = 2**32 - 1
 
 
 def policy_in(path: Path) -> Path:
-    """A run's policy is the last GGUF file written there."""
+    """A run's policy is its best on the validation questions, or with none of those the last one written."""
     if not path.is_dir():
         return path.absolute()
     if not (written := list(path.glob("*.gguf"))):
         raise InputError(f"{path} holds no GGUF file. Finish the run first, or name the file.")
-    return max(written, key=lambda file: file.stat().st_mtime).absolute()
+    return (choosing.best_in(path) or max(written, key=lambda file: file.stat().st_mtime)).absolute()
 
 
 def trial(environment: Environment, policy: Path) -> list[Figure]:
+    """The planner's figures, those of the present default if it is another file, and last the policy's."""
     environment.models.generator(str(policy))
-    recipe = Recipe(seed=_SEED, data=DataRecipe(test_households=1, questions_per_library=QUESTIONS))
+    present = environment.settings.ask.policy
+    rivals = ["planner", *[present] * (Path(present).is_file() and identity(present) != identity(str(policy)))]
+    data = DataRecipe(test_households=len(KINDS), kinds=KINDS, questions_per_library=QUESTIONS)
     with tempfile.TemporaryDirectory() as folder, closing(Journal(Path(folder) / "journal.db")) as journal:
-        tasks = sources.gather(environment, recipe, Path(folder), for_training=False)
-        scored = [evaluation.evaluate(environment, each, tasks, journal) for each in ("planner", str(policy))]
+        gathered = sources.gather(environment, Recipe(seed=_SEED, data=data), Path(folder), for_training=False)
+        tasks = [replace(task, group="invented wearers") for task in gathered]
+        scored = [evaluation.evaluate(environment, each, tasks, journal) for each in (*rivals, str(policy))]
         environment.close()
     return [figure for figures in scored for figure in figures]
 
 
 def require_pass(figures: Sequence[Figure]) -> None:
-    """`figures` are the planner's, and then the policy's."""
-    planner: dict[str, float] = {}
-    own = {figure.measure: figure.value for figure in figures}
+    """`figures` are the planner's first, and the policy's last."""
+    values: dict[str, list[Figure]] = defaultdict(list)
     for figure in figures:
-        planner.setdefault(figure.measure, figure.value)
-    if own["format"] < LEAST_FORMAT:
-        raise ModelError(
-            f"Not installed: it keeps the format in {own['format']:.0%} of questions. Train it for longer."
-        )
+        values[figure.measure].append(figure)
+    if (formatted := values["format"][-1].value) < LEAST_FORMAT:
+        raise ModelError(f"Not installed: it keeps the format in {formatted:.0%} of questions. Train it for longer.")
     for measure in ("accuracy", "first citation", "declined", "recovery"):
-        if own[measure] < planner[measure] - MOST_BEHIND:
-            shares = f"{own[measure]:.0%} against the planner's {planner[measure]:.0%}"
+        planner, *_, own = values[measure]
+        if own.value < planner.value - MOST_BEHIND:
+            shares = f"{own.value:.0%} against the planner's {planner.value:.0%}"
             raise ModelError(
                 f"Not installed: its '{measure}' is {shares}. Name an earlier stage's file, or train again."
+            )
+    for present, own in pairwise(values["net"][-2:]):
+        if own.value < present.value:
+            raise ModelError(
+                f"Not installed: its right minus wrong answers are {own.value:.1%}, against {present.value:.1%} for "
+                f"the present policy, {present.trial}. Train again, or try it with 'scout ask --policy'."
             )
 
 

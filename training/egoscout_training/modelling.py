@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -14,24 +13,13 @@ import transformers
 
 from egoscout.errors import InputError, ModelError, first_line
 from egoscout.models.files import POLICY_CARD
-from egoscout.models.interfaces import TURN_FORMAT
+from egoscout.models.interfaces import TURN_FORMATS
 from egoscout.outputs import new_file
+from egoscout_training.hardware import check_hardware as check_hardware
 from egoscout_training.recipe import Recipe, RlRecipe, SftRecipe
 from egoscout_training.tokens import ChatTokens
 
 FINAL = "final"
-
-
-def check_hardware(recipe: Recipe) -> None:
-    if (recipe.model.needs_gpu or recipe.model.four_bit) and not torch.cuda.is_available():
-        raise InputError(
-            "This recipe needs an NVIDIA GPU, and torch finds none. Use the laptop recipe, or check the driver."
-        )
-    for package, is_needed in (("bitsandbytes", recipe.model.four_bit), ("vllm", recipe.rl.vllm and recipe.rl.updates)):
-        if is_needed and not find_spec(package):
-            raise InputError(f"This recipe needs {package}. Run: pip install 'egoscout[training]' {package}")
-    if recipe.model.four_bit and not recipe.model.lora_rank:
-        raise InputError("Four-bit weights cannot be trained in full. Set model.lora_rank.")
 
 
 def world_size() -> int:
@@ -78,6 +66,8 @@ def load_model(recipe: Recipe, trained: Path | None = None) -> Any:
         )
     source = trained if trained and not model.lora_rank else model.base
     try:
+        if model.layers and not trained:
+            options["config"] = _with_first_layers(transformers.AutoConfig.from_pretrained(source), model.layers)
         loaded = transformers.AutoModelForCausalLM.from_pretrained(source, **options)
     except (OSError, ValueError) as error:
         raise ModelError(f"Cannot load {source}: {first_line(error)}. Name a model's folder or Hub id.") from error
@@ -91,15 +81,32 @@ def load_model(recipe: Recipe, trained: Path | None = None) -> Any:
     return peft.get_peft_model(loaded, lora)
 
 
+def _with_first_layers(config: Any, layers: int) -> Any:
+    text = config.get_text_config()
+    text.num_hidden_layers = min(layers, text.num_hidden_layers)
+    if getattr(text, "layer_types", None):
+        text.layer_types = text.layer_types[:layers]
+    return config
+
+
 def log_likelihoods(model: Any, ids: Any, attention_mask: Any, wanted: Any) -> Any:
     """Of the `wanted` tokens, and zero elsewhere.
 
     Off a GPU, TRL scores every position against the whole vocabulary, which doubles the time of a small model's step.
     """
-    places = wanted[:, 1:].any(dim=0).nonzero()[:, 0]
-    logits = model(input_ids=ids, attention_mask=attention_mask, logits_to_keep=places, use_cache=False).logits
-    scores = logits.float().log_softmax(-1).gather(-1, ids[:, places + 1, None])[..., 0]
-    return scores.new_zeros(ids.shape).index_copy(1, places + 1, scores) * wanted
+    before_wanted = wanted.roll(-1, dims=1)
+    head = getattr(model, "module", model).get_output_embeddings()
+    with head.register_forward_pre_hook(lambda _, given: given[0][before_wanted]):
+        logits = model(input_ids=ids, attention_mask=attention_mask, use_cache=False).logits
+    scores = -torch.nn.functional.cross_entropy(logits.float(), ids[wanted], reduction="none")
+    return scores.new_zeros(ids.shape).masked_scatter(wanted, scores)
+
+
+def keep_adapters_in_float32(model: Any) -> None:
+    """TRL casts a four-bit model's adapters to bfloat16, in which most of a small step would round away."""
+    for parameter in model.parameters():
+        if parameter.requires_grad:
+            parameter.data = parameter.data.float()
 
 
 def trainer_config(kind: Any, recipe: Recipe, stage: SftRecipe | RlRecipe, folder: Path, batch: int, **own: Any) -> Any:
@@ -133,6 +140,8 @@ def trainer_config(kind: Any, recipe: Recipe, stage: SftRecipe | RlRecipe, folde
 
 def train(trainer: Any, recipe: Recipe, folder: Path) -> None:
     """Goes on from the last whole checkpoint. The card is written last, and so marks the stage as done."""
+    if recipe.model.four_bit:
+        keep_adapters_in_float32(trainer.model)
     # The progress bar shows the steps; the figures are in TensorBoard.
     trainer.remove_callback(transformers.PrinterCallback)
     if trainer.pop_callback(transformers.ProgressCallback):
@@ -143,7 +152,7 @@ def train(trainer: Any, recipe: Recipe, folder: Path) -> None:
     trainer.save_model(str(folder / FINAL))
     if trainer.is_world_process_zero():
         trainer.state.save_to_json(str(folder / "log.json"))
-        card = {"turn_format": TURN_FORMAT, "style": recipe.model.style}
+        card = {"turn_format": TURN_FORMATS[recipe.model.style], "style": recipe.model.style}
         with new_file(folder / FINAL / POLICY_CARD, replace=True) as partial:
             partial.write_text(json.dumps(card), encoding="utf-8")
     trainer.accelerator.wait_for_everyone()

@@ -15,7 +15,7 @@ from egoscout.models.cache import run_export
 from egoscout.models.endpoint import Endpoint
 from egoscout.models.files import POLICY_CARD
 from egoscout.outputs import new_file
-from egoscout_training import evaluation, sources, synthesis
+from egoscout_training import choosing, evaluation, judging_synthesis, sources, synthesis
 from egoscout_training.environment import Environment
 from egoscout_training.journal import Journal
 from egoscout_training.questions.leakage import refuse_leaks
@@ -43,36 +43,40 @@ class Run:
         self.recipe = recipe.model_copy(update={"rl": recipe.rl.model_copy(update=ABLATIONS.get(ablation or ""))})
         self._rl_name = "rl" if not ablation else ablation if ablation.startswith("rl") else f"rl-{ablation}"
         self._tasks: dict[str, list[Task]] = {}
+        environment.keep_results_in(folder / "results.db")
         self._trajectories = folder / "trajectories.jsonl"
 
     @cached_property
     def _journal(self) -> Journal:
         return Journal(self.folder / "journal.db")
 
-    def tasks(self, side: str) -> list[Task]:
-        """Once there are trajectories, the questions that they came from are fixed. The test questions never are."""
+    def tasks(self, side: sources.Side) -> list[Task]:
+        """Once there are trajectories, the questions that they came from are fixed. The others never are."""
         if side not in self._tasks:
             path, data, for_training = self.folder / f"{side}.jsonl", self.recipe.data, side == "train"
-            wanted = data.model_dump(mode="json", include={side, f"{side}_households", "days", "questions_per_library"})
+            shaping = {side, f"{side}_households", "kinds", "diaries", "days", "questions_per_library"}
             is_fixed = for_training and (self.folder / "data.json").exists()
+            wanted = data.model_dump(mode="json", include=shaping)
             self._pin(f"{side} questions", {"seed": self.recipe.seed, "data": wanted}, is_fixed)
             if not is_fixed:
-                log.info("Gathering the questions to %s on.", side)
-                libraries = self.folder / "libraries"
-                write_tasks(path, sources.gather(self.environment, self.recipe, libraries, for_training=for_training))
+                log.info("Gathering the %s questions.", side)
+                tasks = sources.gather_side(self.environment, self.recipe, self.folder / "libraries", side)
+                if not tasks and side == "validation":
+                    return self._tasks.setdefault(side, [])
+                write_tasks(path, sources.required(tasks, side))
             self._tasks[side] = read_tasks(path, self.environment.settings.zone, for_training=for_training)
         return self._tasks[side]
 
     def data(self) -> dict[str, int]:
         recipe, train, report = self.recipe, self.tasks("train"), self.folder / "data.json"
-        self._refuse_leaks(self.tasks("test"))
+        self._refuse_leaks([*self.tasks("validation"), *self.tasks("test")])
         settings = recipe.data.model_dump(
-            include={"trajectories", "teacher", "tries", "recoveries", "point_margin_seconds"}
+            include={"trajectories", "teacher", "tries", "recoveries", "not_first_share", "point_margin_seconds"}
         )
         settings = {"data": settings, "model": {"style": recipe.model.style}}
         self._pin("trajectories", settings, report.exists())
         if not report.exists():
-            made = synthesis.synthesise(self.environment, self._teacher(), train, recipe, self._journal)
+            made = self._synthesised(train)
             if not made.trajectories:
                 reasons = ", ".join(f"{name} ({count})" for name, count in made.counts.items() if "rejected" in name)
                 raise InputError(f"The teacher solved no question: {reasons}. Use another teacher or other questions.")
@@ -92,7 +96,7 @@ class Run:
                 folder = self.folder / "sft"
                 with modelling.without_subnormals():
                     modelling.train(sft.make_trainer(self.recipe, self._trajectories, folder), self.recipe, folder)
-        return self._exported(self.folder / "sft" / modelling.FINAL, "1-sft")
+        return self._validated(self._exported(self.folder / "sft" / modelling.FINAL, "1-sft"))
 
     def rl(self) -> Path:
         from egoscout_training import modelling, rl
@@ -109,9 +113,10 @@ class Run:
             with modelling.without_subnormals():
                 trainer = rl.UpsGrpoTrainer(self.environment, tasks, self.recipe, folder, trained)
                 modelling.train(trainer, self.recipe, folder)
-        return self._exported(folder / modelling.FINAL, f"2-{self._rl_name}")
+        return self._validated(self._exported(folder / modelling.FINAL, f"2-{self._rl_name}"))
 
     def everything(self) -> tuple[Path, list[Figure]]:
+        """The policy is the best of the stages on the validation questions, or with none of those the last."""
         from egoscout_training import modelling
 
         modelling.check_hardware(self.recipe)
@@ -120,17 +125,18 @@ class Run:
             log.info("%6d  %s", count, name)
         if self.recipe.eval.base:
             self._exported(self.recipe.model.base, "0-base")
-        if not self.recipe.rl.updates:
-            return self.sft(), self.evaluate()
-        if not self.recipe.rl.from_base:
-            self.sft()
-        return self.rl(), self.evaluate()
+        rl = self.recipe.rl
+        stages = [self.sft] * (not (rl.from_base and rl.updates)) + [self.rl] * bool(rl.updates)
+        *_, last = (stage() for stage in stages)
+        return choosing.best_in(self.folder) or last, self.evaluate()
 
     def evaluate(self, policies: Sequence[str] = ()) -> list[Figure]:
         """By default the planner and each GGUF file of the run."""
         tasks = evaluation.sampled(self.tasks("test"), self.recipe.eval.questions_per_group, self.recipe.seed)
         self._refuse_leaks(tasks)
         figures = []
+        if not policies and (trained := sorted(self.folder.glob("[12]-*.gguf"))):
+            self._validated(trained[-1])
         for policy in policies or ["planner", *map(str, sorted(self.folder.glob("*.gguf")))]:
             figures += evaluation.evaluate(
                 self.environment, policy, tasks, self._journal, recovery=self.recipe.eval.recovery
@@ -143,12 +149,30 @@ class Run:
         if (self.folder / "train.jsonl").exists():
             refuse_leaks(self.tasks("train"), test, lambda folder: self.environment.memory(folder).library)
 
-    def _teacher(self) -> Teacher:
-        if (named := self.recipe.data.teacher).lower() == "planner":
-            return PlannerTeacher()
-        if not is_endpoint(named):
+    def _synthesised(self, train: Sequence[Task]) -> synthesis.Synthesis:
+        named, writer = self.recipe.data.teacher, None
+        if is_endpoint(named):
+            writer = Endpoint(named, self.environment.settings.models, temperature=TEACHER_TEMPERATURE)
+        elif named.lower() != "planner":
             raise InputError(f"There is no teacher '{named[:60]}'. Use planner, or an OpenAI-compatible URL.")
-        return ModelTeacher(Endpoint(named, self.environment.settings.models, temperature=TEACHER_TEMPERATURE))
+        if self.recipe.model.style == "judging":
+            return judging_synthesis.synthesise(self.environment, writer, train, self.recipe, self._journal)
+        teacher: Teacher = ModelTeacher(writer) if writer else PlannerTeacher()
+        return synthesis.synthesise(self.environment, teacher, train, self.recipe, self._journal)
+
+    def _validated(self, policy: Path) -> Path:
+        """Scores it beside the planner and the run's other policies. A launcher's processes leave that to it."""
+        if "RANK" in os.environ or not (tasks := self.tasks("validation")):
+            return policy
+        self._refuse_leaks(tasks)
+        standing = {}
+        for each in [choosing.PLANNER, *map(str, sorted(self.folder.glob("[12]-*.gguf"), key=os.path.getmtime))]:
+            scored = evaluation.score(self.environment, each, tasks, self._journal, recovery=False)
+            standing[Path(each).name] = evaluation.means(scored)
+        write_json(self.folder / choosing.FILE, standing)
+        own, planners = (standing[name]["net"] for name in (policy.name, choosing.PLANNER))
+        log.info("Right minus wrong on validation: %s %.1f%%, planner %.1f%%.", policy.name, 100 * own, 100 * planners)
+        return policy
 
     def _pin(self, name: str, settings: dict[str, dict[str, Any] | int], is_begun: bool) -> None:
         """Work that is begun keeps its settings: going on with others would give a result that no recipe makes."""
@@ -172,7 +196,7 @@ class Run:
         if not needed.exists():
             raise InputError(f"{needed} is missing. Run 'scout-train {maker} --out {self.folder}' first.")
         section, is_done = name.partition("-")[0], (self.folder / name / modelling.FINAL / POLICY_CARD).exists()
-        fixed = {"model": {"base", "style", "lora_rank", "four_bit"}, section: True}
+        fixed = {"model": {"base", "style", "lora_rank", "layers", "four_bit"}, section: True}
         settings = self.recipe.model_dump(mode="json", include=fixed, exclude={section: {"micro_batch", "save_every"}})  # type: ignore[arg-type]
         self._pin(f"{name} stage", settings, is_done or any((self.folder / name).glob("checkpoint-*")))
         if not is_done:
@@ -186,8 +210,9 @@ class Run:
         from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
 
         count = self.recipe.model.processes or torch.cuda.device_count() or 1
-        # FSDP needs a process group, even of one.
-        if (count == 1 and not getattr(self.recipe, stage).trainer.get("fsdp")) or "RANK" in os.environ:
+        # FSDP needs a process group, even of one. So does one process among several GPUs, or it would spread itself.
+        needs_a_group = count > 1 or torch.cuda.device_count() > 1 or getattr(self.recipe, stage).trainer.get("fsdp")
+        if not needs_a_group or "RANK" in os.environ:
             return False
         command = ["-m", "egoscout_training", stage, "--out", str(self.folder)]
         command += ["--ablation", self._ablation] if self._ablation and stage == "rl" else []

@@ -23,6 +23,8 @@ ABLATIONS: dict[str, dict[str, Any]] = {
 """What each row of SCOUT's Tables 2 to 4 changes under [rl]."""
 
 TurnReward = Literal["multiplicative", "additive", "none"]
+Kind = Literal["days", "home", "friends", "narrated", "footage"]
+"""Of invented household."""
 
 
 class _Section(BaseModel):
@@ -35,8 +37,11 @@ class ModelRecipe(_Section):
     context_tokens: int = Field(default=800, ge=64)
     turn_tokens: int = Field(default=64, ge=8)
     lora_rank: int = Field(default=16, ge=0)
+    layers: int = Field(default=0, ge=0)
     four_bit: bool = False
     needs_gpu: bool = False
+    gpu_gb: float = Field(default=0, ge=0)
+    total_gpu_gb: float = Field(default=0, ge=0)
     processes: int = Field(default=1, ge=0)
     quant: Literal["f16", "q8_0", "q5_k_m", "q4_k_m"] = "q8_0"
 
@@ -46,12 +51,17 @@ class DataRecipe(_Section):
     test: tuple[str, ...] = ()
     train_households: int = Field(default=8, ge=0)
     test_households: int = Field(default=2, ge=0)
+    validation: tuple[str, ...] = ()
+    validation_households: int = Field(default=2, ge=0)
+    kinds: tuple[Kind, ...] = Field(default=("days",), min_length=1)
+    diaries: bool = False
     days: int = Field(default=5, ge=1, le=365)
     questions_per_library: int = Field(default=60, ge=1)
     trajectories: int = Field(default=1000, ge=1)
     teacher: str = "planner"
     tries: int = Field(default=5, ge=1)
     recoveries: int = Field(default=1, ge=0)
+    not_first_share: float = Field(default=0.4, ge=0, lt=1)
     point_margin_seconds: float = Field(default=15, gt=0)
     drop_long: bool = False
 
@@ -80,8 +90,14 @@ class RlRecipe(_Training):
     temperature: float = Field(default=1, gt=0)
     kl: float = Field(default=0, ge=0)
     hard_share: float = Field(default=0.5, ge=0, le=1)
+    draws: int = Field(default=1, ge=1)
+    least_spread: float = Field(default=0, ge=0)
+    wrong_cost: float = Field(default=1.5, ge=0)
+    reader_cost: float = Field(default=0, ge=0)
+    tokens: int = Field(default=0, ge=0)
     from_base: bool = False
     vllm: bool = False
+    vllm_gb: float = Field(default=0, ge=0)
 
 
 class EvalRecipe(_Section):

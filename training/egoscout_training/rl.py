@@ -3,11 +3,14 @@
 TRL turns trajectory rewards into group advantages A and takes the clipped step. This adds the rollouts, and scales A
 for each token by its turn's rho (see `advantages`). The loss is the original GRPO's, a mean over each trajectory's own
 tokens; observations are masked. As in the paper, the bias that selection brings to the samples is not corrected.
+
+Departure from the paper: a group whose rewards do not differ is drawn again, as in DAPO's dynamic sampling.
 """
 
 import random
 import statistics
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,24 +21,30 @@ from accelerate.utils import gather_object
 from trl.models import unwrap_model_for_generation
 
 from egoscout.errors import ModelError
-from egoscout_training import advantages, modelling, rewards, rollouts, sampling
+from egoscout_training import advantages, hardware, modelling, rewards, rollouts, sampling
 from egoscout_training.environment import Environment
 from egoscout_training.episode import Episode
 from egoscout_training.questions.tasks import RecordsError, Task
-from egoscout_training.recipe import Recipe
+from egoscout_training.recipe import Recipe, RlRecipe
 from egoscout_training.sampling import Sample
 from egoscout_training.tokens import GIVEN, ChatTokens
 
 PATIENCE_UPDATES = 20
 VARIED, MEAN = "turn_reward/groups_that_vary", "turn_reward/mean"
+TOKENS = "cott/tokens"
+"""What an update cost: the tokens read and written in its rollouts, and those trained on."""
+# A backward pass costs about two forward ones.
+PASSES_TO_TRAIN = 3
 
 
 def schedule(tasks: Sequence[Task], tries: Mapping[str, int], recipe: Recipe) -> list[Task]:
-    """One question for each group. A group whose rollouts all succeed or all fail teaches nothing, so a share are
-    questions that the teacher solved, but not at its first try."""
+    """A question for each draw of each group. A group whose rollouts all succeed or all fail teaches nothing, so a
+    share are questions that the teacher solved, but not at its first try."""
     chance = random.Random(recipe.seed)
+    if recipe.model.style == "judging":
+        tasks = [task for task in tasks if task.question.id in tries]
     hard = [task for task in tasks if tries.get(task.question.id, 0) > 1]
-    count = recipe.rl.updates * recipe.rl.groups
+    count = recipe.rl.updates * recipe.rl.groups * recipe.rl.draws
     return [chance.choice(hard if chance.random() < recipe.rl.hard_share and hard else tasks) for _ in range(count)]
 
 
@@ -53,72 +62,116 @@ def _trajectory_reward(trajectory_reward: list[float], **_: Any) -> list[float]:
     return trajectory_reward
 
 
+@dataclass(frozen=True)
+class _Scored:
+    rollout: rollouts.Rollout
+    reward: float
+    by_turn: list[float | None]
+
+    @property
+    def turns(self) -> list[int]:
+        """The turn of each token, from the policy's first on."""
+        turns = self.rollout.tokens.turns
+        return turns[turns.index(0) :]
+
+
+def _in_flat_groups(totals: Sequence[float], rl: RlRecipe) -> list[bool]:
+    """For each rollout, whether its group's rewards are too alike to learn from."""
+    groups = (totals[at : at + rl.group_size] for at in range(0, len(totals), rl.group_size))
+    return [max(group) - min(group) <= rl.least_spread for group in groups for _ in group]
+
+
 class UpsGrpoTrainer(trl.GRPOTrainer):  # type: ignore[misc]
-    """A prompt is only a question's place in `tasks`, because TRL gives a rollout nothing else."""
+    """A prompt is only a group's number, because TRL gives a rollout nothing else. `tasks` has each group's draws."""
 
     def __init__(
         self, environment: Environment, tasks: Sequence[Task], recipe: Recipe, folder: Path, trained: Path | None
     ) -> None:
         self._environment, self._tasks, self._recipe, rl = environment, tasks, recipe, recipe.rl
         self._chat = modelling.load_tokens(recipe.model.base)
+        self._tokens = 0
         check_prompts(environment, tasks, self._chat, recipe)
         config = modelling.trainer_config(
             trl.GRPOConfig, recipe, rl, folder, rl.groups * rl.group_size,
             max_steps=rl.updates, num_generations=rl.group_size, loss_type="grpo", beta=rl.kl, shuffle_dataset=False,
             temperature=rl.temperature, max_completion_length=recipe.model.turn_tokens, use_vllm=rl.vllm,
             vllm_max_model_length=recipe.model.context_tokens, vllm_importance_sampling_mode="token_truncate",
-            lr_scheduler_type="constant",
+            lr_scheduler_type="constant", **hardware.vllm_share(recipe),
         )  # fmt: skip
         super().__init__(
             modelling.load_model(recipe, trained),
             _trajectory_reward,
             config,
-            train_dataset=datasets.Dataset.from_dict({"prompt": list(map(str, range(len(tasks))))}),
+            train_dataset=datasets.Dataset.from_dict({"prompt": list(map(str, range(len(tasks) // rl.draws)))}),
             processing_class=self._chat.tokenizer,
             rollout_func=lambda prompts, _: self._roll_out(prompts),
         )
 
     def _roll_out(self, prompts: Sequence[str]) -> dict[str, Any]:
-        model, rl, tasks = self._recipe.model, self._recipe.rl, [self._tasks[int(prompt)] for prompt in prompts]
+        """A group whose rewards do not differ is played again on another question, up to `rl.draws` times."""
+        rl, first = self._recipe.rl, self.accelerator.process_index * len(prompts)
+        played: dict[int, _Scored] = {}
+        waiting, self._tokens, draws = list(range(len(prompts))), 0, 0
+        for draw in range(rl.draws):
+            tasks = [self._tasks[int(prompts[place]) * rl.draws + draw] for place in waiting]
+            played.update(zip(waiting, self._play(tasks), strict=True))
+            draws += len(waiting)
+            # A group can span processes.
+            self._is_flat = _in_flat_groups(gather_object([each.reward for each in played.values()]), rl)
+            if not any(self._is_flat):
+                break
+            waiting = [place for place in played if self._is_flat[first + place]]
+        self._log_metric("cott/draws", draws / len(prompts))
+        rows = [self._row(each) for each in played.values()]
+        self._turns_of_tokens = [each.turns for each in played.values()]
+        self._turn_rewards = [each.by_turn for each in played.values()]
+        self._tokens += PASSES_TO_TRAIN * sum(len(each.rollout.tokens.ids) for each in played.values())
+        return {name: [row[name] for row in rows] for name in rows[0]}
+
+    def _play(self, tasks: Sequence[Task]) -> list["_Scored"]:
+        model, rl = self._recipe.model, self._recipe.rl
         episodes = [Episode(self._environment.toolbox(task, model.style), model.style, rl.max_turns) for task in tasks]
         played = rollouts.play(
             episodes, self._sample, self._chat, candidates=rl.candidates,
             longest_prefix=model.context_tokens - model.turn_tokens, anywhere=lambda fact: any(gather_object([fact])),
         )  # fmt: skip
-        columns: dict[str, list[Any]] = {}
-        self._turns_of_tokens, self._turn_rewards = [], []
+        scored = []
         for task, rollout in zip(tasks, played, strict=True):
-            episode, begin = rollout.episode, rollout.tokens.turns.index(0)
-            turns = rollout.tokens.turns[begin:]
-            by_turn = rewards.turn_rewards(episode, task.question, self._recipe.data.point_margin_seconds)
+            by_turn = rewards.turn_rewards(rollout.episode, task.question, self._recipe.data.point_margin_seconds)
             bonus = advantages.additive_bonus(by_turn) if rl.turn_reward == "additive" else 0
-            scores = (score for each in rollout.samples for score in each.log_probabilities)
-            row = {
-                "prompt_ids": rollout.tokens.ids[:begin],
-                "completion_ids": rollout.tokens.ids[begin:],
-                "logprobs": [0.0 if turn == GIVEN else next(scores) for turn in turns],
-                "env_mask": [int(turn != GIVEN) for turn in turns],
-                "trajectory_reward": rewards.trajectory_reward(episode, task.question) + bonus,
-            }
-            for name, value in row.items():
-                columns.setdefault(name, []).append(value)
-            self._turns_of_tokens.append(turns)
-            self._turn_rewards.append(by_turn)
-            texts = [exchange.text for exchange in episode.exchanges]
-            self._log_metric("cott/turns", len(texts))
-            self._log_metric("cott/response_words", sum(len(text.split()) for text in texts))
-            self._log_metric("cott/format", rewards.keeps_format(texts))
-            self._log_metric("cott/out_of_context", rollout.overflowed)
-        self._totals = columns["trajectory_reward"]
-        return columns
+            reward = rewards.trajectory_reward(rollout.episode, task.question, rl.wrong_cost, rl.reader_cost)
+            scored.append(_Scored(rollout, reward + bonus, by_turn))
+        return scored
+
+    def _row(self, scored: "_Scored") -> dict[str, Any]:
+        rollout, turns = scored.rollout, scored.turns
+        texts = [exchange.text for exchange in rollout.episode.exchanges]
+        self._log_metric("cott/turns", len(texts))
+        self._log_metric("cott/response_words", sum(len(text.split()) for text in texts))
+        self._log_metric("cott/format", rewards.keeps_format(texts, rollout.episode.style))
+        self._log_metric("cott/out_of_context", rollout.overflowed)
+        scores = (score for each in rollout.samples for score in each.log_probabilities)
+        return {
+            "prompt_ids": rollout.tokens.ids[: -len(turns)],
+            "completion_ids": rollout.tokens.ids[-len(turns) :],
+            "logprobs": [0.0 if turn == GIVEN else next(scores) for turn in turns],
+            "env_mask": [int(turn != GIVEN) for turn in turns],
+            "trajectory_reward": scored.reward,
+        }
 
     def _sample(self, prefixes: Sequence[list[int]]) -> list[Sample]:
         if self.use_vllm:
             ids, scores, _ = self._generate_single_turn(list(prefixes), None, {}, 1)
-            return [Sample(list(own), own_scores) for own, own_scores in zip(ids, scores, strict=True)]
-        with unwrap_model_for_generation(self.model_wrapped, self.accelerator) as model, self.accelerator.autocast():
-            most = self._recipe.model.turn_tokens
-            return sampling.sample(model, prefixes, end=self._chat.end, most=most, temperature=self.temperature)
+            drawn = [Sample(list(own), own_scores) for own, own_scores in zip(ids, scores, strict=True)]
+        else:
+            most, end = self._recipe.model.turn_tokens, self._chat.end
+            with (
+                unwrap_model_for_generation(self.model_wrapped, self.accelerator) as model,
+                self.accelerator.autocast(),
+            ):
+                drawn = sampling.sample(model, prefixes, end=end, most=most, temperature=self.temperature)
+        self._tokens += sum(map(len, set(map(tuple, prefixes)))) + sum(len(each.ids) for each in drawn)
+        return drawn
 
     def _generate_and_score_completions(self, inputs: list[dict[str, Any]]) -> dict[str, Any]:
         batch = super()._generate_and_score_completions(inputs)
@@ -127,10 +180,10 @@ class UpsGrpoTrainer(trl.GRPOTrainer):  # type: ignore[misc]
         groups = [advantages.turn_advantages(everyone[at : at + size]) for at in range(0, len(everyone), size)]
         self._metrics["train"][VARIED].append(statistics.fmean(any(map(any, group)) for group in groups))
         self._metrics["train"][MEAN].append(statistics.fmean(map(advantages.additive_bonus, everyone)))
+        self._metrics["train"][TOKENS].append(sum(gather_object([self._tokens])))
         first = self.accelerator.process_index * len(inputs)
         # Rounding gives equal rewards a trace of advantage in TRL, which Adam would blow up into a whole step.
-        totals = gather_object(self._totals)
-        is_flat = [len(set(totals[at : at + size])) == 1 for at in range(0, len(totals), size) for _ in range(size)]
+        is_flat = self._is_flat
         self._metrics["train"]["frac_reward_zero_std"][-1] = statistics.fmean(is_flat)
         batch["advantages"][torch.tensor(is_flat[first : first + len(inputs)])] = 0
         local = [own for group in groups for own in group][first : first + len(inputs)]
@@ -163,6 +216,8 @@ class UpsGrpoTrainer(trl.GRPOTrainer):  # type: ignore[misc]
     def log(self, logs: dict[str, float], *arguments: Any) -> None:
         super().log(logs, *arguments)
         rl, step = self._recipe.rl, self.state.global_step
+        if rl.tokens and sum(entry.get(TOKENS, 0) for entry in self.state.log_history) >= rl.tokens:
+            self.control.should_training_stop = True
         has_varied, has_paid = (any(entry.get(name) for entry in self.state.log_history) for name in (VARIED, MEAN))
         # A few sound groups can agree by chance, so a short run fails only if its turn rewards were all zero.
         is_judged = step >= PATIENCE_UPDATES or (step >= rl.updates and not has_paid)

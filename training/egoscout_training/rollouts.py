@@ -1,7 +1,7 @@
 """Playing a batch of episodes with uncertainty-prioritised selection (SCOUT, Eq. 5 to 7).
 
-The first turn is sampled once. Each turn after a tool's result is sampled m times and the least likely is kept, so
-the number of rollouts never changes.
+A turn before any result is sampled once. Each turn after a tool's result is sampled m times and the least likely is
+kept, so the number of rollouts never changes.
 """
 
 from collections.abc import Callable, Sequence
@@ -34,7 +34,7 @@ def play(
 ) -> list[Rollout]:
     """`anywhere` says whether something holds in any process: they must all sample the same number of times."""
     rollouts = [Rollout(episode) for episode in episodes]
-    idle_prefix, draws = chat.encode(episodes[0].messages).ids, 1
+    idle_prefix = [chat.end, chat.end]
     while True:
         waiting = []
         for rollout in rollouts:
@@ -44,6 +44,7 @@ def play(
                 waiting += [] if rollout.overflowed else [(rollout, prefix)]
         if not anywhere(bool(waiting)):
             return rollouts
+        draws = candidates if all(rollout.episode.has_seen_a_result for rollout, _ in waiting) else 1
         drawn = sampler([prefix for _, prefix in waiting for _ in range(draws)] or [idle_prefix])
         for index, (rollout, _) in enumerate(waiting):
             own = drawn[index * draws : (index + 1) * draws]
@@ -51,4 +52,3 @@ def play(
             read = len(rollout.episode.messages) + 1
             rollout.episode.take(chat.decode(kept.ids))
             rollout.tokens = chat.encode(rollout.episode.messages[:read], [each.ids for each in rollout.samples])
-        draws = candidates

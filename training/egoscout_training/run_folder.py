@@ -15,7 +15,11 @@ from egoscout_training.pipeline import ChangedSettingError, Run, write_json
 from egoscout_training.recipe import RECIPES, Recipe, checked_recipe, read_recipe
 
 RECIPE_FILE = "recipe.json"
-_WRITTEN = ("train.jsonl", "test.jsonl", "trajectories.jsonl", "data.json", "evaluation.json", "settings", "sft", "rl")
+_SIDES = ("train", "validation", "test")
+_WRITTEN = (
+    *(f"{side}.jsonl" for side in _SIDES), "trajectories.jsonl", "data.json", "validation.json", "evaluation.json",
+    "results.db", "settings", "sft", "rl",
+)  # fmt: skip
 
 
 @contextmanager
@@ -35,9 +39,9 @@ def opened_run(
         raise InputError(f"{folder} holds no run yet. Name a --recipe: {', '.join(RECIPES)}, or a .toml file.")
     values = kept.model_dump() if kept else {}
     if name:
-        values = overlaid({"data": kept.data.model_dump(include={"train", "test"}) if kept else {}}, read_recipe(name))
+        values = overlaid({"data": kept.data.model_dump(include={*_SIDES}) if kept else {}}, read_recipe(name))
     recipe = _with_full_paths(checked_recipe(overlaid(values, {"data": named_sources}), overrides))
-    sources = {*recipe.data.train, *recipe.data.test}
+    sources = {source for side in _SIDES for source in getattr(recipe.data, side)}
     for path in (folder / own for own in _WRITTEN):
         if str(path) in sources or (path.exists() and not kept):
             raise InputError(f"The run would overwrite {path}. Name a new folder with --out.")
@@ -69,9 +73,9 @@ def _with_full_paths(recipe: Recipe) -> Recipe:
     def full(path: str) -> str:
         return os.path.abspath(Path(path).expanduser())  # noqa: PTH100 (keeps links)
 
-    if "" in (*recipe.data.train, *recipe.data.test):
+    if any("" in getattr(recipe.data, side) for side in _SIDES):
         raise InputError("A source's path is empty. Name a file or folder.")
-    sides = {side: tuple(dict.fromkeys(map(full, getattr(recipe.data, side)))) for side in ("train", "test")}
+    sides = {side: tuple(dict.fromkeys(map(full, getattr(recipe.data, side)))) for side in _SIDES}
     base = recipe.model.base
     model = recipe.model.model_copy(update={"base": full(base) if Path(base).expanduser().is_dir() else base})
     return recipe.model_copy(update={"data": recipe.data.model_copy(update=sides), "model": model})

@@ -56,7 +56,7 @@ def _sample(model: Any, prefixes: Sequence[list[int]], end: int, most: int, temp
         logits_to_keep=1,
     ).past_key_values
     rows = torch.tensor([distinct.index(tuple(own)) for own in prefixes], device=model.device)
-    cache.batch_select_indices(rows)
+    cache.reorder_cache(rows)
     recorder = _Recorder(temperature)
     written = model.generate(
         input_ids=ids[rows], attention_mask=mask[rows], cache=cache, use_cache=True,

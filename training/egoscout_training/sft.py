@@ -1,6 +1,7 @@
 """Supervised fine-tuning on RA-CoTT. The loss falls on the policy's own tokens, inserted mistakes aside."""
 
 import logging
+import math
 from pathlib import Path
 from typing import Any
 
@@ -53,10 +54,22 @@ def _example(records: Any, tokens: ChatTokens) -> dict[str, list[int]] | None:
     if not (isinstance(records, list) and records and all(map(is_message, records))):
         return None
     encoded = tokens.encode([Message(record["role"], record["content"]) for record in records])
-    is_taught = [not record.get("mistake") for record in records if record["role"] == "assistant"]
-    pairs = zip(encoded.ids, encoded.turns, strict=True)
-    labels = [token if turn != GIVEN and is_taught[turn] else NO_LOSS for token, turn in pairs]
-    return {"input_ids": encoded.ids, "labels": labels} if any(is_taught) else None
+    left = [_taught_tokens(record, tokens) for record in records if record["role"] == "assistant"]
+    if not any(left):
+        return None
+    labels = []
+    for token, turn in zip(encoded.ids, encoded.turns, strict=True):
+        labels.append(token if turn != GIVEN and left[turn] > 0 else NO_LOSS)
+        if turn != GIVEN:
+            left[turn] -= 1
+    return {"input_ids": encoded.ids, "labels": labels}
+
+
+def _taught_tokens(record: dict[str, Any], tokens: ChatTokens) -> float:
+    """How many of a turn's tokens take loss. Of a mistake, only the opening that it names as `taught` does."""
+    if not record.get("mistake"):
+        return math.inf
+    return len(tokens.tokenizer(str(record.get("taught") or ""), add_special_tokens=False).input_ids)
 
 
 class _Trainer(trl.SFTTrainer):  # type: ignore[misc]

@@ -1,4 +1,4 @@
-"""RA-CoTT (SCOUT, section 3.3): right trajectories, then mistakes put into them, then thoughts that notice those.
+"""RA-CoTT (SCOUT, section 3.3) for turn format 1: right trajectories, mistakes put in, and thoughts that notice them.
 
 Departure from the paper: an inserted mistake takes no loss, so that the policy learns to leave one and not to make one.
 """

@@ -1,4 +1,4 @@
-"""Who writes the training turns. A teacher sees what the student will see, and never an answer or its evidence."""
+"""Who writes the training turns of format 1. They see what the student will, and no answer or evidence."""
 
 import random
 from collections.abc import Iterator
@@ -147,5 +147,9 @@ class ModelTeacher:
 
 
 def _prompt(name: str, right: Turn | None = None) -> str:
+    return teachers_prompt(name, right=turns.render(right).partition("</think>")[2] if right else "")
+
+
+def teachers_prompt(name: str, **values: str) -> str:
     text = (files("egoscout_training") / "prompts" / f"{name}.txt").read_text(encoding="utf-8").strip()
-    return Template(text).substitute(right=turns.render(right).partition("</think>")[2] if right else "")
+    return Template(text).substitute(values)

@@ -37,6 +37,7 @@ def record_of(question: Question) -> dict[str, Any]:
     def written(at: float) -> str:
         return datetime.fromtimestamp(at, question.asked_at.tzinfo).isoformat()
 
+    phrases = {} if question.answers is None else {"answers": list(question.answers), "wrong": list(question.wrong)}
     return {
         "id": question.id,
         "question": question.text,
@@ -45,6 +46,7 @@ def record_of(question: Question) -> dict[str, Any]:
         "asked_at": question.asked_at.isoformat(),
         "evidence": [[written(span.start), written(span.end)] for span in question.evidence],
         "kind": question.kind,
+        **phrases,
     }
 
 
@@ -94,9 +96,9 @@ def read_tasks(path: Path, zone: tzinfo, *, for_training: bool, library: Path | 
 
 
 def _require_labels(question: Question) -> None:
-    if question.answer and not question.evidence:
+    if (question.answer or question.answers) and not question.evidence:
         raise InputError("It has no evidence intervals, which training needs. Add them, or only test on it.")
-    if question.evidence and not question.answer:
-        raise InputError("It has evidence but no answer. Give it choices and the right one's letter.")
+    if question.evidence and not question.answer and question.answers is None:
+        raise InputError("It has evidence but no answer. Give it 'answers', or choices and the right one's letter.")
     if question.evidence and min(question.evidence).start > question.asked_at.timestamp():
         raise InputError("All of its evidence comes after asked_at, where no tool can look. Correct one of the times.")

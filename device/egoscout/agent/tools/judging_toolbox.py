@@ -54,6 +54,9 @@ class JudgingToolbox(Toolbox):
         return [finding for finding in found if not self.case.holds(finding)][:FURTHER_RESULTS]
 
     def _text(self, findings: Sequence[Finding], request: Request) -> str:
+        if self.inquiry.kind != "yes_no":
+            # A later line with nothing to state only lowers the anchor's chance, which the last line tells.
+            findings = [each for each in findings if each.depth != "later" or self.if_trusted(each).reply]
         lines = [line for finding in findings for line in self._lines_of(finding)] or ["Nothing."]
         if (anchor := request.parent) and request.part == "later":
             lines.append(f"Now #{anchor.handle} {_percent(self.if_trusted(anchor).confidence)}")
