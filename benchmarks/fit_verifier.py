@@ -1,6 +1,6 @@
 """Fits the verifier's weights and thresholds, and prints their scores, cross-validated by wearer.
 
-    python benchmarks/fit_verifier.py DATA WORK [--rounds N] [--pictures] [--write]
+    python benchmarks/fit_verifier.py DATA WORK [--rounds N] [--pictures] [--quick] [--write]
 
 A head's examples depend on the heads before it, so asking and fitting take turns, starting from the weights in the
 package. Each wearer is asked with weights fitted on the other folds. Libraries and the models' outputs are kept in
@@ -21,7 +21,7 @@ from verifier.asking import PICTURE_GROUPS, PICTURE_HEADS, Asked, ask_all, index
 from verifier.fitting import fit
 from verifier.folds import save_folds
 from verifier.scores import print_scores
-from verifier.wearers import FOLDS, Wearer, all_wearers
+from verifier.wearers import FOLDS, Wearer, all_wearers, by_lot
 
 from egoscout.agent.answer import verifier
 from egoscout.agent.answer.verifier import Heads, fitted_heads
@@ -29,6 +29,7 @@ from egoscout.agent.policies.planner import Strategy
 
 WEIGHTS = Path(verifier.__file__).with_name("weights.json")
 COMPARED_GROUPS = ("diaries", "week")
+QUICK_QUESTIONS = 120
 
 
 def ask_everyone(work: Path, wearers: Sequence[Wearer], heads: Mapping[int, Heads], strategy: Strategy) -> list[Asked]:
@@ -59,12 +60,19 @@ def of_pictures(wearers: Sequence[Wearer]) -> list[Wearer]:
     ]
 
 
+def quickly_asked(wearers: Sequence[Wearer]) -> list[Wearer]:
+    """Without what is slowest: the mixed library, choices among pictures, and most of the longest sets of questions."""
+    kept = [*of_pictures(wearers), *(each for each in wearers if each.group not in (*PICTURE_GROUPS, "mixed"))]
+    return [replace(wearer, questions=tuple(by_lot(wearer)[:QUICK_QUESTIONS])) for wearer in kept]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="holds diaries, conversations, kitchens, egolife and footage")
     parser.add_argument("work", type=Path)
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--pictures", action="store_true", help="fit only the heads for pictures, which is quicker")
+    parser.add_argument("--quick", action="store_true", help="fit on fewer questions, in half the time")
     parser.add_argument("--write", action="store_true", help="replace the package's weights with ones fitted on all")
     parser.add_argument(
         "--baselines", nargs="*", default=[], choices=get_args(Strategy), help="to score on the diaries and the week"
@@ -72,9 +80,12 @@ def main() -> None:
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("Give at least one round, or the scores would not be cross-validated.")
+    if options.quick and options.write:
+        parser.error("The package's weights are fitted on all questions. Leave out --quick or --write.")
 
     wearers = all_wearers(options.data)
     wearers = of_pictures(wearers) if options.pictures else wearers
+    wearers = quickly_asked(wearers) if options.quick else wearers
     with ProcessPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(partial(index, options.work), wearers))
     heads = dict.fromkeys(range(FOLDS), fitted_heads())

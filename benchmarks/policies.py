@@ -8,20 +8,20 @@ them. Each policy is compared with the planner, and with the first policy named.
 
 import argparse
 import os
-import random
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from datetime import timezone
 from functools import partial
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from verifier.asking import SETTINGS
 from verifier.folds import load_fold
 from verifier.labels import Truth
 from verifier.remembered import RememberedModels
-from verifier.wearers import Wearer, all_wearers
+from verifier.wearers import Wearer, all_wearers, by_lot
 
 from egoscout import Answer
 from egoscout.agent.answer.verifier import Heads
@@ -63,14 +63,20 @@ class _CrossValidated(Environment):
 
 
 def drawn(data: Path, count: int) -> list[Wearer]:
-    """`count` of each group's own questions, by lot. Those that fitting makes up are left out."""
+    """`count` questions of each group, by lot, from each of its wearers in turn."""
     wearers = [wearer for wearer in all_wearers(data) if wearer.group in GROUPS]
-    asked = {each: read_questions(each.sources[0].parent / "questions.jsonl", timezone.utc) for each in wearers}
-    kept = set[tuple[str, Question]]()
+    kept: dict[Wearer, list[Question]] = {wearer: [] for wearer in wearers}
     for group in GROUPS:
-        own = [(wearer.name, question) for wearer in wearers if wearer.group == group for question in asked[wearer]]
-        kept.update(random.Random(0).sample(own, min(count, len(own))))
-    return [replace(each, questions=tuple(q for q in asked[each] if (each.name, q) in kept)) for each in wearers]
+        lots = ([(each, question) for question in _own_questions(each)] for each in wearers if each.group == group)
+        for wearer, question in islice(filter(None, chain.from_iterable(zip_longest(*lots))), count):
+            kept[wearer].append(question)
+    return [replace(wearer, questions=tuple(questions)) for wearer, questions in kept.items()]
+
+
+def _own_questions(wearer: Wearer) -> list[Question]:
+    """Without those that fitting makes up."""
+    own = set(read_questions(wearer.sources[0].parent / "questions.jsonl", timezone.utc))
+    return [question for question in by_lot(wearer) if question in own]
 
 
 def graded(group: str, question: Question, answer: Answer) -> Grade:
@@ -111,7 +117,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="holds diaries, conversations, kitchens, egolife and footage")
     parser.add_argument("work", type=Path)
     parser.add_argument("policies", nargs="*")
-    parser.add_argument("--questions", type=int, default=200, help="from each group")
+    parser.add_argument("--questions", type=int, default=160, help="from each group")
     options = parser.parse_args()
 
     policies = ["planner", *options.policies]

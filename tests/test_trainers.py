@@ -71,7 +71,8 @@ def test_sft_teaches_the_opening_that_a_mistake_names(chat, tiny_llama, tmp_path
 def test_a_model_can_keep_only_its_first_layers(tiny_llama):
     whole, cut = (modelling.load_model(tiny_recipe(tiny_llama, f"model.layers={count}")) for count in (0, 1))
     assert (len(whole.model.layers), len(cut.model.layers)) == (2, 1)
-    assert all(torch.equal(weight, whole.state_dict()[name]) for name, weight in cut.state_dict().items())
+    assert all(weight.equal(whole.get_parameter(name).to(weight.dtype)) for name, weight in cut.named_parameters())
+    assert not cut.lm_head.weight.requires_grad and cut.model.norm.weight.requires_grad
 
 
 def test_adapters_of_a_four_bit_model_are_trained_in_float32(tiny_llama, tmp_path):

@@ -1,5 +1,6 @@
 """The libraries and questions that the verifier is fitted on. Each wearer is kept out of the fit that scores them."""
 
+import random
 from dataclasses import dataclass, replace
 from datetime import timezone
 from itertools import chain
@@ -41,6 +42,11 @@ def all_wearers(data: Path) -> list[Wearer]:
     # The same questions, in a library whose words hold nothing of what the footage shows.
     alone = wearers[-1]
     return [*wearers, replace(alone, group="mixed", sources=(week / "timeline", *alone.sources))]
+
+
+def by_lot(wearer: Wearer) -> list[Question]:
+    """Always in the same order, so that benchmarks which take the first few share the models' outputs."""
+    return random.Random(0).sample(wearer.questions, len(wearer.questions))
 
 
 def _folders(parent: Path) -> list[Path]:

@@ -71,6 +71,8 @@ def load_model(recipe: Recipe, trained: Path | None = None) -> Any:
         loaded = transformers.AutoModelForCausalLM.from_pretrained(source, **options)
     except (OSError, ValueError) as error:
         raise ModelError(f"Cannot load {source}: {first_line(error)}. Name a model's folder or Hub id.") from error
+    if model.layers:
+        _freeze_embeddings(loaded, recipe)
     if not model.lora_rank:
         return loaded
     if trained:
@@ -87,6 +89,13 @@ def _with_first_layers(config: Any, layers: int) -> Any:
     if getattr(text, "layer_types", None):
         text.layer_types = text.layer_types[:layers]
     return config
+
+
+def _freeze_embeddings(model: Any, recipe: Recipe) -> None:
+    """Beside a few layers, the vocabulary's table is most of the model, and training it would take half the time."""
+    is_mixed = _has_bf16() and all(stage.trainer.get("bf16", True) for stage in (recipe.sft, recipe.rl))
+    for table in (model.get_input_embeddings(), model.get_output_embeddings()):
+        table.requires_grad_(False).to(torch.bfloat16 if is_mixed else torch.float32)
 
 
 def log_likelihoods(model: Any, ids: Any, attention_mask: Any, wanted: Any) -> Any:
