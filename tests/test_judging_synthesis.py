@@ -90,8 +90,17 @@ def test_a_near_miss_is_read_but_not_taught(make, keys_task):
     turns = [turn for each in make([Task(ABSENT, keys_task.library)], "data.recoveries=9").trajectories
         for turn in written(each)]  # fmt: skip
     reads = [turn for turn in turns if " read " in turn["content"]]
-    assert reads and all(turn["mistake"] and turn["taught"].endswith(": read") for turn in reads)
+    assert reads and all(turn["mistake"] and "#" not in turn["taught"] for turn in reads)
     assert all(turn["content"].endswith("decline") and "mistake" not in turn for turn in turns if turn not in reads)
+
+
+def test_the_likeliest_picture_is_shown_since_the_student_cannot_judge_it(make, world, day, tmp_path):
+    world.models.has_large_reader = False
+    world.memory(tmp_path / "filmed").index(day)
+    elsewhere = replace(BOWL, text="Where is the apple?")
+    made = make([Task(elsewhere, tmp_path / "filmed")], "data.recoveries=9")
+    on_the_first = [turns for turns in map(written, made.trajectories) if turns[0]["content"].endswith("read #1")]
+    assert on_the_first and all(" show " in turns[-1]["content"] for turns in on_the_first)
 
 
 def test_hard_questions_and_stays_keep_their_shares(make, wearers):

@@ -344,6 +344,14 @@ def test_a_like_policy_here_carries_the_conversation_on(filmed, server, device):
     assert memory.models.writer.grammars[0] == server.policy.grammars[1] is not None
 
 
+def test_the_server_can_write_a_judging_policys_turns(filmed, server, device):
+    server.lineup["policy"].offer.style = "judging"
+    server.policy.turns = ["No lead: decline"]
+    answer = device().ask(KEYS, policy="model")
+    assert (answer.outcome, answer.steps[-1].ran_on) == ("not_found", "server")
+    assert '"read #1"' in server.policy.grammars[0]
+
+
 def test_a_policy_named_by_its_file_stays_here(filmed, server, device):
     (memory := device()).models.writer = Writer(SEARCH, render(Turn("Done.", answer="#1")))
     assert memory.ask(KEYS, policy="mine.gguf").found

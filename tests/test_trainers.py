@@ -117,6 +117,17 @@ def test_the_sampler_reports_the_models_own_log_probabilities(chat, tiny_llama):
         assert sample.log_probabilities == pytest.approx(scores[range(len(scores)), sample.ids].tolist(), abs=1e-4)
 
 
+def test_samples_that_share_a_row_are_drawn_apart_and_end_apart(chat, tiny_llama):
+    model, prefix = modelling.load_model(tiny_recipe(tiny_llama)), chat.encode([Message("user", "Where?")]).ids
+    torch.manual_seed(0)
+    scores = (model(torch.tensor([prefix])).logits[0, -1] / 0.05).softmax(-1)
+    end = int(scores.argmax())
+    drawn = sampling.sample(model, [prefix] * 200, end=end, most=3, temperature=0.05)
+    ended_at_once = sum(each.ids == [end] for each in drawn) / len(drawn)
+    assert len(drawn) == 200 and ended_at_once == pytest.approx(scores[end].item(), abs=0.1) and 0 < ended_at_once < 1
+    assert all(end not in each.ids[:-1] and (each.ids[-1] == end or len(each.ids) == 3) for each in drawn)
+
+
 def test_ups_keeps_the_least_likely_candidate_after_each_result(chat, world, keys_task):
     offers = [[(SEARCH, -0.1)], [(watch(1), -0.2), (watch(2), -0.9), (watch(3), -0.5)], [(answer("#1"), -2)] * 3]
     asked = []

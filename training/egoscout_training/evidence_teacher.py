@@ -1,9 +1,11 @@
 """The teacher of turn format 2. It sees the evidence, and lets the student see nothing of it.
 
-Its thoughts are fixed by its moves, and its moves name only results that were shown and words of the question. It
-reads its first result blindly, by the chances in the list, so that where a result stands never tells whether it is
-right. It checks the time after a draft whether or not anything has changed, since the student cannot know. For the same
-reason it only shows a right draft that looks likelier to be wrong.
+Its thoughts are fixed by its moves, and its moves name only results that were shown and words of the question. Which
+result it reads, and whether it reads on, it draws by lot from the chances in the list. So the order of its reads never
+tells which is right, and the evidence decides only how much of such a move is taught.
+
+Nor does it act on what the student cannot know. It looks later whether or not anything has changed, only shows a right
+draft that looks likelier to be wrong, and stays on the likeliest picture, since a picture has no words to judge by.
 """
 
 import random
@@ -24,21 +26,23 @@ from egoscout_training.episode import Episode
 from egoscout_training.rewards import is_right_reply
 
 MOST_READS, SEARCH_WORDS = 3, 3
-# With no right result left to read, it still tries one this often at least, or the student would give up too soon.
-CURIOSITY = 0.4
-# After a wrong result, it turns straight to a right one this often, and otherwise reads another blindly.
-DIRECTNESS = 0.6
+# It reads a first result, and a further one, this often at least. The student thus learns to read at a lower chance.
+FIRST_CURIOSITY, FURTHER_CURIOSITY = 0.85, 0.6
+# Flattens the lot, so that results further down are read too.
+LEAD_TEMPERATURE = 1.5
 EVENS = 0.5
 
 A_LEAD, NO_LEAD, FITS, DOES_NOT_FIT = "A lead", "No lead", "It fits", "Not this"
 
+Taught = Literal["all", "verb", "thought", "nothing"]
+
 
 @dataclass(frozen=True)
 class Lesson:
-    """A turn, and how much of it is taught. Of reading a near miss, all is taught but which result it was."""
+    """A turn, and up to where it is taught."""
 
     decision: Decision
-    taught: Literal["all", "verb", "nothing"] = "all"
+    taught: Taught = "all"
 
 
 class EvidenceTeacher:
@@ -53,8 +57,12 @@ class EvidenceTeacher:
 
     def play(self) -> None:
         for reads in range(MOST_READS):
-            if not (lead := self._next_lead(reads)):
-                break
+            if not (self._right_unread or self._has_searched) and self._question.evidence:
+                self._search_in_other_words()
+            lead, curiosity = self._by_lot(), FURTHER_CURIOSITY if reads else FIRST_CURIOSITY
+            if not lead or self._chance.random() > max(curiosity, lead.chance.probability):
+                self._take(Decision("decline"), self._if_mistaken if self._right_unread else "all")
+                return
             if reads:
                 self.counts["switches"] += 1
                 self.counts["switches to the first result"] += lead.handle == 1
@@ -64,19 +72,14 @@ class EvidenceTeacher:
             self.counts["leaves"] += 1
         self._take(Decision("decline"))
 
-    def _next_lead(self, reads: int) -> Finding | None:
-        if not (right := self._right_unread) and not self._has_searched and self._question.evidence:
-            self._search_in_other_words()
-            right = self._right_unread
-        if not right:
-            lead = self._blindly()
-            return lead if lead and self._chance.random() < max(CURIOSITY, lead.chance.probability) else None
-        is_direct = reads == MOST_READS - 1 or (reads and self._chance.random() < DIRECTNESS)
-        return right[0] if is_direct else self._blindly()
+    @property
+    def _if_mistaken(self) -> Taught:
+        """Leaving a wrong result is right, whatever move follows."""
+        return "thought" if self._has_just_read else "nothing"
 
-    def _blindly(self) -> Finding | None:
+    def _by_lot(self) -> Finding | None:
         leads = [lead for lead in self._unread if not lead.objection] or self._unread
-        odds = [max(min(lead.support, 50), -50) for lead in leads]
+        odds = [max(min(lead.support, 50), -50) / LEAD_TEMPERATURE for lead in leads]
         return self._chance.choices(leads, shares(odds).tolist())[0] if leads else None
 
     def _search_in_other_words(self) -> None:
@@ -88,16 +91,17 @@ class EvidenceTeacher:
 
     def _stays_on(self, lead: Finding) -> bool:
         """Reads a result and checks it. If it is the one, the episode ends there."""
-        first = len(self.lessons)
+        first, was_worth_reading = len(self.lessons), self._right_unread or lead.chance.probability >= EVENS
+        if_wrong: Taught = "verb" if was_worth_reading else self._if_mistaken
         seen = self._take(Decision("read", lead.handle))
         if seen and (self._fits(seen[0]) or self._chance.random() < self._toolbox.if_trusted(seen[0]).confidence):
             seen += self._check(seen[0])
         if right := [finding for finding in seen if self._answers(finding, self._toolbox)]:
             self._take(Decision("trust", right[-1].handle))
             return True
-        if not (moments := [finding for finding in seen if self._is_the_moment(finding)]):
+        if not (moments := list(filter(self._passes_for_the_moment, seen))):
             untaught = (replace(each, taught="nothing") for each in self.lessons[first + 1 :])
-            self.lessons[first:] = [replace(self.lessons[first], taught="verb"), *untaught]
+            self.lessons[first:] = [*(replace(each, taught=if_wrong) for each in self.lessons[first:][:1]), *untaught]
             return False
         if beside := self._answer_beside(moments[-1]):
             self._take(Decision("trust", beside.handle))
@@ -126,7 +130,11 @@ class EvidenceTeacher:
         return self._take(look)[0] if seen and self._answers(seen[0], toolbox) else None
 
     def _fits(self, finding: Finding) -> bool:
-        return self._is_the_moment(finding) or self._answers(finding, self._toolbox)
+        return self._passes_for_the_moment(finding) or self._answers(finding, self._toolbox)
+
+    def _passes_for_the_moment(self, finding: Finding) -> bool:
+        is_the_likeliest_picture = finding.is_seen and finding.is_evidence and finding.lead == 1
+        return is_the_likeliest_picture or self._is_the_moment(finding)
 
     def _is_the_moment(self, finding: Finding) -> bool:
         return self._question.is_hit(finding.hit.span.middle)
@@ -157,7 +165,7 @@ class EvidenceTeacher:
         assert isinstance(episode.toolbox, JudgingToolbox)
         return episode.toolbox, episode.take(decisions.render(replace(decision, thought=FITS))).shown
 
-    def _take(self, decision: Decision) -> list[Finding]:
+    def _take(self, decision: Decision, taught: Taught = "all") -> list[Finding]:
         if self.episode.is_over:
             return []
         if decision.verb not in ("read", "search", "decline"):
@@ -165,5 +173,5 @@ class EvidenceTeacher:
         else:
             thought = DOES_NOT_FIT if self._has_just_read else A_LEAD if decision.verb == "read" else NO_LEAD
         self._has_just_read = decision.verb != "search"
-        self.lessons.append(Lesson(decision := replace(decision, thought=thought)))
+        self.lessons.append(Lesson(decision := replace(decision, thought=thought), taught))
         return list(self.episode.take(decisions.render(decision)).shown)

@@ -104,6 +104,8 @@ def _walks(begin: "partial[Episode]", task: Task, recipe: Recipe, writer: Genera
     for number in range(1, recipe.data.recoveries + 2):
         (teacher := EvidenceTeacher(begin, task.question, chance)).play()
         episode, trajectory = teacher.episode, None
+        if all(lesson.taught == "nothing" for lesson in teacher.lessons):
+            continue
         if episode.said is not None and all(map(rewards.could_be_made, episode.exchanges)):
             trajectory = {"id": f"{task.question.id}/{number}", "messages": _messages(episode, teacher.lessons, writer)}
         moves = Counter(f"move: {lesson.decision.verb}" for lesson in teacher.lessons)
@@ -123,7 +125,8 @@ def _messages(episode: Episode, lessons: Sequence[Lesson], writer: Generator | N
             decision = replace(decision, thought=_thought(writer, records, decision.move) or decision.thought)
         records.append({"role": "assistant", "content": (text := decisions.render(decision))})
         if lesson.taught != "all":
-            records[-1] |= {"mistake": True, "taught": text.rpartition(" #")[0] if lesson.taught == "verb" else ""}
+            openings = {"verb": text.rpartition(" #")[0], "thought": text.partition(":")[0] + ":", "nothing": ""}
+            records[-1] |= {"mistake": True, "taught": openings[lesson.taught]}
     return records
 
 

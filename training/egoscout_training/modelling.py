@@ -41,6 +41,17 @@ def without_subnormals() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
+@contextmanager
+def with_fused_attention(model: Any) -> Iterator[None]:
+    """With no backward pass to make, it is the faster on a CPU too."""
+    usual = model.config._attn_implementation
+    model.set_attn_implementation("sdpa")
+    try:
+        yield
+    finally:
+        model.set_attn_implementation(usual)
+
+
 def load_tokens(base: str) -> ChatTokens:
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(base)

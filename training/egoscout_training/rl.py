@@ -75,6 +75,10 @@ class _Scored:
         return turns[turns.index(0) :]
 
 
+def _anywhere(fact: bool) -> bool:
+    return any(gather_object([fact]))
+
+
 def _in_flat_groups(totals: Sequence[float], rl: RlRecipe) -> list[bool]:
     """For each rollout, whether its group's rewards are too alike to learn from."""
     groups = (totals[at : at + rl.group_size] for at in range(0, len(totals), rl.group_size))
@@ -133,7 +137,7 @@ class UpsGrpoTrainer(trl.GRPOTrainer):  # type: ignore[misc]
         episodes = [Episode(self._environment.toolbox(task, model.style), model.style, rl.max_turns) for task in tasks]
         played = rollouts.play(
             episodes, self._sample, self._chat, candidates=rl.candidates,
-            longest_prefix=model.context_tokens - model.turn_tokens, anywhere=lambda fact: any(gather_object([fact])),
+            longest_prefix=model.context_tokens - model.turn_tokens, anywhere=_anywhere,
         )  # fmt: skip
         scored = []
         for task, rollout in zip(tasks, played, strict=True):
@@ -168,8 +172,11 @@ class UpsGrpoTrainer(trl.GRPOTrainer):  # type: ignore[misc]
             with (
                 unwrap_model_for_generation(self.model_wrapped, self.accelerator) as model,
                 self.accelerator.autocast(),
+                modelling.with_fused_attention(model),
             ):
-                drawn = sampling.sample(model, prefixes, end=end, most=most, temperature=self.temperature)
+                drawn = sampling.sample(
+                    model, prefixes, end=end, most=most, temperature=self.temperature, anywhere=_anywhere
+                )
         self._tokens += sum(map(len, set(map(tuple, prefixes)))) + sum(len(each.ids) for each in drawn)
         return drawn
 

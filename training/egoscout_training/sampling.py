@@ -1,11 +1,15 @@
-"""Sampling one turn for many prefixes, with each token's log-probability, which TRL's own sampler does not give."""
+"""Sampling one turn for many prefixes, with each token's log-probability, which TRL's own sampler does not give.
 
+Candidates, and often whole groups, share their prefix and most of what they write. So samples that are the same so far
+share one row of the batch, and part only where they draw different tokens.
+"""
+
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
-import transformers
 
 SEQUENCES_AT_ONCE = 64
 
@@ -19,54 +23,66 @@ class Sample:
 Sampler = Callable[[Sequence[list[int]]], list[Sample]]
 
 
-class _Recorder(transformers.LogitsProcessor):  # type: ignore[misc]
-    """Keeps one number a token. All the logits of a batch of turns would take gigabytes."""
-
-    def __init__(self, temperature: float) -> None:
-        self._temperature, self._offered = temperature, None
-        self.chosen: list[Any] = []
-
-    def __call__(self, input_ids: Any, scores: Any) -> Any:
-        self.note(input_ids)
-        self._offered = (scores.float() / self._temperature).log_softmax(-1)
-        return self._offered
-
-    def note(self, ids: Any) -> None:
-        if self._offered is not None:
-            self.chosen.append(self._offered.gather(1, ids[:, -1:]))
-
-
-def sample(model: Any, prefixes: Sequence[list[int]], *, end: int, most: int, temperature: float) -> list[Sample]:
-    batches = (prefixes[at : at + SEQUENCES_AT_ONCE] for at in range(0, len(prefixes), SEQUENCES_AT_ONCE))
+def sample(
+    model: Any, prefixes: Sequence[list[int]], *, end: int, most: int, temperature: float,
+    anywhere: Callable[[bool], bool] = bool,
+) -> list[Sample]:  # fmt: skip
+    """`anywhere` says whether something holds in any process: all that share a model must call it equally often."""
+    samples: list[Sample] = []
     with torch.no_grad():
-        return [each for batch in batches for each in _sample(model, batch, end, most, temperature)]
+        while anywhere(len(samples) < len(prefixes)):
+            batch = _Batch(model, prefixes[len(samples) :][:SEQUENCES_AT_ONCE] or [[end]])
+            for _ in range(most):
+                if not anywhere(batch.write(end, temperature)):
+                    break
+            samples += batch.samples
+    return samples[: len(prefixes)]
 
 
-def _sample(model: Any, prefixes: Sequence[list[int]], end: int, most: int, temperature: float) -> list[Sample]:
-    # Candidates, and often whole groups, share their prefix, so each distinct one is read once.
-    distinct, width = list(dict.fromkeys(map(tuple, prefixes))), max(map(len, prefixes))
-    ids = torch.tensor([[end] * (width - len(own)) + list(own) for own in distinct], device=model.device)
-    mask = torch.tensor([[0] * (width - len(own)) + [1] * len(own) for own in distinct], device=model.device)
-    positions = (mask.cumsum(-1) - 1).clamp(min=0)
-    cache = model(
-        input_ids=ids[:, :-1],
-        attention_mask=mask[:, :-1],
-        position_ids=positions[:, :-1],
-        use_cache=True,
-        logits_to_keep=1,
-    ).past_key_values
-    rows = torch.tensor([distinct.index(tuple(own)) for own in prefixes], device=model.device)
-    cache.reorder_cache(rows)
-    recorder = _Recorder(temperature)
-    written = model.generate(
-        input_ids=ids[rows], attention_mask=mask[rows], cache=cache, use_cache=True,
-        logits_processor=[recorder], max_new_tokens=most, eos_token_id=end, pad_token_id=end,
-        # A checkpoint's own defaults would bend the distribution that is being trained.
-        do_sample=True, temperature=1.0, top_k=0, top_p=1.0, repetition_penalty=1.0,
-    )  # fmt: skip
-    recorder.note(written)
-    samples = []
-    for own, scores in zip(written[:, width:].tolist(), torch.cat(recorder.chosen, 1).tolist(), strict=True):
-        length = own.index(end) + 1 if end in own else len(own)
-        samples.append(Sample(own[:length], scores[:length]))
-    return samples
+class _Batch:
+    def __init__(self, model: Any, prefixes: Sequence[list[int]]) -> None:
+        self._model = model
+        self._cache: Any = None
+        self.samples = [Sample([], []) for _ in prefixes]
+        sharing = defaultdict(list)
+        for prefix, own in zip(prefixes, self.samples, strict=True):
+            sharing[tuple(prefix)].append(own)
+        self._rows: list[list[Sample]] = list(sharing.values())
+        width = max(map(len, prefixes))
+        self._unread = self._tensor([[0] * (width - len(prefix)) + list(prefix) for prefix in sharing])
+        self._mask = self._tensor([[0] * (width - len(prefix)) + [1] * len(prefix) for prefix in sharing])
+
+    def write(self, end: int, temperature: float) -> bool:
+        """Adds a token to each sample that has not ended. False once all have."""
+        scores = (self._next_logits().float() / temperature).log_softmax(-1)
+        branches: dict[tuple[int, int], list[Sample]] = defaultdict(list)
+        for row, sharers in enumerate(self._rows):
+            tokens = torch.multinomial(scores[row].exp(), len(sharers), replacement=True)
+            for own, token, score in zip(sharers, tokens.tolist(), scores[row, tokens].tolist(), strict=True):
+                own.ids.append(token)
+                own.log_probabilities.append(score)
+                if token != end:
+                    branches[row, token].append(own)
+        # With none left, one idle row keeps this process in step with the others.
+        self._go_on(list(branches) or [(0, end)])
+        self._rows = list(branches.values())
+        return bool(branches)
+
+    def _next_logits(self) -> Any:
+        positions = (self._mask.cumsum(-1) - 1).clamp(min=0)[:, -self._unread.size(1) :]
+        output = self._model(
+            input_ids=self._unread, attention_mask=self._mask, position_ids=positions, past_key_values=self._cache,
+            use_cache=True, logits_to_keep=1,
+        )  # fmt: skip
+        self._cache = output.past_key_values
+        return output.logits[:, -1]
+
+    def _go_on(self, branches: Sequence[tuple[int, int]]) -> None:
+        """Each new row continues an old one with a token."""
+        rows = self._tensor([row for row, _ in branches])
+        self._cache.reorder_cache(rows)
+        self._mask = torch.nn.functional.pad(self._mask[rows], (0, 1), value=1)
+        self._unread = self._tensor([[token] for _, token in branches])
+
+    def _tensor(self, values: Sequence[object]) -> Any:
+        return torch.tensor(values, device=self._model.device)
