@@ -10,7 +10,7 @@ from PIL.ImageFile import ImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
-from egoscout.agent import turns
+from egoscout.agent import decisions, turns
 from egoscout.arrays import Floats, Picture
 from egoscout.models.interfaces import Message
 from egoscout.models.offload import wire
@@ -21,6 +21,9 @@ from egoscout_server.refusals import RefusedError
 _HEAD, _, _TAIL = turns.grammar([], []).partition(")\n")
 _LITERAL = r'"(?:[ !#-\[\]-~]|\\["\\]){1,200}"'
 _TURN_GRAMMAR = re.compile(rf"{re.escape(_HEAD)}(?: \| {_LITERAL}){{0,1000}}\)\n{re.escape(_TAIL)}")
+_OPENING, _, _RULES = decisions.grammar([], may_search=False).partition(")\n")
+_MOVE = r'(?:"[a-z]+(?: #[0-9]{1,4})?"|"search " words)'
+_DECISION_GRAMMAR = re.compile(rf"{re.escape(_OPENING)}{_MOVE}(?: \| {_MOVE}){{0,1000}}\)\n{re.escape(_RULES)}")
 
 
 def read_pictures(packed: Sequence[str]) -> list[Picture]:
@@ -60,5 +63,5 @@ def read_messages(said: Sequence[wire.Said]) -> list[Message]:
 
 def check_grammar(grammar: str | None) -> None:
     """llama.cpp prints a grammar that it cannot read, and some that it can read end the process."""
-    if grammar is not None and not _TURN_GRAMMAR.fullmatch(grammar):
+    if grammar is not None and not (_TURN_GRAMMAR.fullmatch(grammar) or _DECISION_GRAMMAR.fullmatch(grammar)):
         raise RefusedError("invalid", "The grammar is not one that the agent writes for a turn.")
