@@ -125,6 +125,14 @@ def test_a_picture_is_shown_and_an_absent_thing_is_not(asked, memory, day):
     assert asked("Where is the violin?", "read #1", "show #5").outcome == "not_found"
 
 
+def test_the_likeliest_picture_has_the_chance_that_the_thing_is_there_at_all(asked, memory, day):
+    memory.models.has_large_reader = False
+    memory.index(day)
+    there, absent = (asked(f"Where is the {thing}?", "decline").steps[0].observation for thing in ("apple", "violin"))
+    chances = [[int(each) for each in re.findall(r"(\d\d) \w+ In view", listing)] for listing in (there, absent)]
+    assert chances[0][0] > 80 > 20 > max([*chances[0][1:], *chances[1]])
+
+
 def test_a_large_readers_draft_can_be_trusted(asked, memory, day):
     memory.index(day)
     assert asked("Where is the apple?", "read #1", "trust #5").reply == "On the plate"

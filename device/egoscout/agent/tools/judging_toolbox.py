@@ -63,13 +63,21 @@ class JudgingToolbox(Toolbox):
         return "\n".join(lines)
 
     def _lines_of(self, finding: Finding) -> list[str]:
-        head = f"#{finding.handle} {_percent(finding.chance.probability)} {self.clock.show_briefly(finding.hit.at)}"
+        head = f"#{finding.handle} {_percent(self._chance_of(finding))} {self.clock.show_briefly(finding.hit.at)}"
         if finding.depth == "listed":
             return [f"{head} {_words_of(finding, self.inquiry.topic, LISTED_CHARACTERS)}"]
         stated = self.if_trusted(finding)
         reply = finding.draft.reply if finding.draft else stated.reply
         draft = f"= {_plain(reply)[:DRAFT_CHARACTERS]} {_percent(stated.confidence)}" if reply else "= cannot tell"
         return [f"{head} {_words_of(finding, f'{reply} {self.inquiry.topic}', READ_CHARACTERS)}", draft]
+
+    def _chance_of(self, finding: Finding) -> float:
+        """Many frames may show a thing, each unlikely to be the very moment. So the likeliest has the chance that the
+        footage shows the thing at all, and the others have less in proportion."""
+        if "present" not in finding.features:
+            return finding.chance.probability
+        likeliest = max(each.chance.probability for each in self.case.findings if each.is_seen)
+        return finding.features["present"] * finding.chance.probability / (likeliest or 1)
 
 
 def _percent(probability: float) -> str:
@@ -82,10 +90,8 @@ def _plain(text: str) -> str:
 
 
 def _words_of(finding: Finding, about: str, room: int) -> str:
-    """A picture has no words, so it comes with the chance that the footage shows the thing at all."""
     if not (line := finding.line):
-        presence = f" {_percent(finding.features['present'])}" if "present" in finding.features else ""
-        return f"In view{presence} {_plain(finding.text)[:room]}".rstrip()
+        return f"In view {_plain(finding.text)[:room]}".rstrip()
     speaker = with_a_speaker(line).speaker if line.kind == "speech" else None
     excerpt = _excerpt(_plain(line.text), stems(about), room)
     return f"{_plain(speaker)[:SPEAKER_CHARACTERS]}: {excerpt}" if speaker else excerpt
