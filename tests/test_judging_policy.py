@@ -83,6 +83,11 @@ def test_only_a_policy_that_looks_later_learns_of_a_move(asked):
     assert "drawer" in careful.reply and re.search(r"\(earlier: .*bowl\)", careful.text)
 
 
+def test_a_draft_that_a_later_look_has_replaced_cannot_be_trusted(asked, memory):
+    answer = asked(KEYS, "read {bowl}", "later {bowl}", "trust {bowl}", "decline")
+    assert not answer.reply and memory.models.writer.grammars[2].count('"trust ') == 1
+
+
 @pytest.mark.parametrize("ending", ["trust #99", "trust #1", "Dunno", ContextFullError("Full.")])
 def test_code_gives_no_answer_where_the_policy_has_none(asked, ending):
     assert asked(MUG, "read {mug}", ending).outcome == "not_found"

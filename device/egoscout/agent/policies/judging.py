@@ -5,6 +5,7 @@ from egoscout.agent.decisions import Decision
 from egoscout.agent.findings import Finding
 from egoscout.agent.loop import Turns
 from egoscout.agent.prompts import prompt
+from egoscout.agent.tools.judging_toolbox import JudgingToolbox
 from egoscout.agent.tools.toolbox import Toolbox
 from egoscout.agent.turns import NOT_FOUND, Call, Turn, inert
 from egoscout.errors import ContextFullError
@@ -51,9 +52,10 @@ def open_moves(toolbox: Toolbox) -> list[Decision]:
     offered = [Decision("decline")]
     for finding in toolbox.case.findings:
         offered += [Decision(verb, finding.handle) for verb in LOOKS if call_for(verb, finding, toolbox)]
-        offered += [Decision("show", finding.handle)] + [Decision("trust", finding.handle)] * (
-            finding.depth != "listed"
-        )
+        offered.append(Decision("show", finding.handle))
+        is_overtaken = isinstance(toolbox, JudgingToolbox) and toolbox.is_overtaken(finding)
+        if finding.depth != "listed" and not is_overtaken:
+            offered.append(Decision("trust", finding.handle))
     return offered
 
 

@@ -34,6 +34,12 @@ class JudgingToolbox(Toolbox):
         index, chance = self._likeliest_choice()
         return trusting.if_chosen(finding, self.case, self.inquiry.choices[index], chance)
 
+    def is_overtaken(self, finding: Finding) -> bool:
+        """Whether a later look has found another reply since, which is likelier. The latest word wins."""
+        own = self.if_trusted(finding)
+        since = (self.if_trusted(each) for each in self.case.later_than(finding.lead) if each.hit.at > finding.hit.at)
+        return any(other.reply != own.reply and other.confidence > own.confidence for other in since)
+
     def concluded(self, said: str) -> tuple[str | None, Conclusion]:
         """The letter of a choice, if only as a guess, and what follows from the policy's last word and no more."""
         letter = ascii_uppercase[self._likeliest_choice()[0]] if self.inquiry.choices else None
