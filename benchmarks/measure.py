@@ -1,9 +1,11 @@
 """What the benchmarks share: timing a command, and naming the machine."""
 
+import os
 import platform
 import re
 import subprocess
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -29,15 +31,17 @@ class Cost:
 
 def scout(*arguments: object) -> Cost:
     """Runs the command as a user would, so start-up and the loading of models count."""
-    command = [sys.executable, "-m", "egoscout", *map(str, arguments)]
-    timed = subprocess.run(
-        [sys.executable, "-c", TIMER, *command],
-        stdout=subprocess.PIPE,
-        check=False,
+    return timed(["-m", "egoscout", *arguments], os.environ)
+
+
+def timed(python_arguments: Sequence[object], environment: Mapping[str, str]) -> Cost:
+    command = [sys.executable, *map(str, python_arguments)]
+    timer = subprocess.run(
+        [sys.executable, "-c", TIMER, *command], stdout=subprocess.PIPE, env=environment, check=False
     )
-    if timed.returncode:
+    if timer.returncode:
         sys.exit(f"{' '.join(command)} failed.")
-    seconds, peak = map(float, timed.stdout.split())
+    seconds, peak = map(float, timer.stdout.split())
     return Cost(seconds, peak / (1e9 if sys.platform == "darwin" else 1e6))
 
 
