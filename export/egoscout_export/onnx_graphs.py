@@ -64,9 +64,15 @@ class ByteTable(torch.nn.Module):  # type: ignore[misc]
 
 
 def trace(
-    model: Any, forward: Callable[..., Any], inputs: dict[str, Any], path: Path, *, dynamic: bool = False
+    model: Any,
+    forward: Callable[..., Any],
+    inputs: dict[str, Any],
+    path: Path,
+    *,
+    dynamic: bool = False,
+    in_batches: bool = False,
 ) -> None:
-    """Writes `forward` as a graph. With `dynamic`, every input's batch size and length are free."""
+    """Writes `forward` as a graph. Each input's batch size is free `in_batches`, and its length too if `dynamic`."""
 
     class Traced(torch.nn.Module):  # type: ignore[misc]
         def __init__(self) -> None:
@@ -76,7 +82,8 @@ def trace(
         def forward(self, *tensors: Any) -> Any:
             return forward(*tensors)
 
-    axes = {name: {0: "batch", 1: "length"} for name in inputs} if dynamic else None
+    free = {0: "batch", 1: "length"} if dynamic else {0: "batch"}
+    axes = dict.fromkeys(inputs, free) if dynamic or in_batches else None
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
         torch.onnx.export(

@@ -13,12 +13,13 @@ from egoscout.arrays import Floats, Picture, unit
 from egoscout.config import ModelSettings
 from egoscout.errors import ModelError
 from egoscout.models import files
-from egoscout.models.onnx import SiglipEmbedder
+from egoscout.models.onnx import BATCH, SiglipEmbedder
 from egoscout_export import loading, onnx_graphs, outliers, probes
 from egoscout_export.architectures import CONVERTIBLE
 from egoscout_export.checkpoint import Checkpoint
+from egoscout_export.image_tower import GLANCE, ImageTower
 
-LEAST_COSINE = 0.99
+LEAST_COSINE, LEAST_GLANCE_COSINE = 0.99, 0.95
 
 
 class Original:
@@ -61,69 +62,88 @@ def _embed(tower: Any, inputs: Any) -> Floats:
 
 
 def trace(checkpoint: Checkpoint, out: Path, dtype: Any) -> dict[str, Any]:
+    """For a GPU, where a batch of pictures costs little more than one."""
     original = Original(checkpoint)
     layout, model = original.lay_out(out), original.model.to(dtype)
     model.set_attn_implementation("eager")  # Fused attention would be exported in float32.
-    _trace(model.vision_model, {"pixels": original.pixels(probes.pictures()[:1])}, out / files.IMAGE_TOWER, dtype)
+    pixels = {"pixels": original.pixels(probes.pictures()[:2])}
+    _trace(model.vision_model, pixels, out / files.IMAGE_TOWER, dtype, in_batches=True)
     _trace(model.text_model, {"tokens": original.tokens(probes.TEXTS[:1])}, out / files.TEXT_TOWER, dtype)
-    return layout
+    return layout | {"picture_batch": BATCH}
 
 
-def _trace(tower: Any, inputs: dict[str, Any], path: Path, dtype: Any = torch.float32) -> None:
+def _trace(
+    tower: Any, inputs: dict[str, Any], path: Path, dtype: Any = torch.float32, *, in_batches: bool = False
+) -> None:
     """Whatever its precision inside, the graph takes and gives float32."""
 
     def forward(batch: Any) -> Any:
-        return tower(batch.to(dtype) if batch.is_floating_point() else batch).pooler_output.float()
+        output = tower(batch.to(dtype) if batch.is_floating_point() else batch)
+        return getattr(output, "pooler_output", output).float()
 
-    onnx_graphs.trace(tower, forward, inputs, path)
+    onnx_graphs.trace(tower, forward, inputs, path, in_batches=in_batches)
 
 
 def convert(checkpoint: Checkpoint, out: Path) -> dict[str, Any]:
     """To int8 for a CPU."""
     original = Original(checkpoint)
-    layout, model = original.lay_out(out), original.model
+    layout, model, pictures = original.lay_out(out), original.model, probes.pictures()
 
     def exported() -> SiglipEmbedder:
         return SiglipEmbedder(out, ModelSettings(provider="cpu"))
 
-    seen, read = original.embed_pictures(probes.pictures()), original.embed_texts(probes.TEXTS)
+    seen, read = original.embed_pictures(pictures), original.embed_texts(probes.TEXTS)
     # Calibrated on other pictures than it is checked on.
     outliers.tame(model.vision_model, original.pixels(probes.pictures(100)))
-    checks = _export(
-        model.vision_model,
-        {"pixels": original.pixels(probes.pictures()[:1])},
-        seen,
+    pixels = {"pixels": original.pixels(pictures[:1])}
+    checks, scheme = _export(
+        ImageTower(model.vision_model),
+        pixels,
         out / files.IMAGE_TOWER,
         ("head", "fc2|head", onnx_graphs.EVERY_LAYER),
-        lambda: exported().embed_pictures(probes.pictures()),
+        lambda: probes.mean_cosine(exported().embed_pictures(pictures), seen),
     )
+    try:
+        checks |= _export(
+            ImageTower(model.vision_model, GLANCE),
+            pixels,
+            out / files.GLANCE_TOWER,
+            (scheme,),
+            lambda: probes.mean_cosine(exported().glance_at(pictures), seen),
+            LEAST_GLANCE_COSINE,
+        )[0]
+    except probes.DisagreementError:
+        onnx_graphs.remove(out / files.GLANCE_TOWER)  # This model needs all of its tokens.
     embeddings = model.text_model.embeddings
     embeddings.token_embedding = onnx_graphs.ByteTable(embeddings.token_embedding.weight)
     checks |= _export(
         model.text_model,
         {"tokens": original.tokens(probes.TEXTS[:1])},
-        read,
         out / files.TEXT_TOWER,
         (onnx_graphs.EVERY_LAYER,),
-        lambda: exported().embed_texts(probes.TEXTS),
-    )
-    return layout | {"checks": checks}
+        lambda: probes.mean_cosine(exported().embed_texts(probes.TEXTS), read),
+    )[0]
+    return layout | {"checks": checks, "revision": files.IMAGE_REVISION}
 
 
 def _export(
     tower: Any,
     inputs: dict[str, Any],
-    expected: Floats,
     target: Path,
     schemes: Sequence[str],
-    embed: Callable[[], Floats],
-) -> dict[str, float]:
+    cosine: Callable[[], float],
+    least: float = LEAST_COSINE,
+) -> tuple[dict[str, float], str]:
+    """The check's entry for the manifest, and the scheme that passed it."""
     _trace(tower, inputs, exact := target.with_suffix(".fp32.onnx"))
+    tried = []
 
     def attempt(blockwise: str) -> dict[str, float]:
+        tried.append(blockwise)
         onnx_graphs.quantise(exact, target, blockwise)
-        return probes.require(f"{target.stem} cosine", probes.mean_cosine(embed(), expected), LEAST_COSINE)
+        return probes.require(f"{target.stem} cosine", cosine(), least)
 
-    checks = probes.first_that_agrees(schemes, attempt)
-    exact.unlink()
-    return checks
+    try:
+        return probes.first_that_agrees(schemes, attempt), tried[-1]
+    finally:
+        exact.unlink()

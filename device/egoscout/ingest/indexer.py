@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from egoscout.ingest.report import CRASH_ADVICE
 from egoscout.ingest.report import IndexReport as IndexReport
 from egoscout.ingest.runner import embed_text, revise, run_pass
 from egoscout.ingest.thing_search import ThingSearch
-from egoscout.ingest.units import Pass
+from egoscout.ingest.units import Job, Pass
 from egoscout.media.suffixes import SUFFIXES
 from egoscout.models.files import Role
 from egoscout.models.model_loader import Models
@@ -51,6 +51,7 @@ class Indexer:
 
     `on_reading` is told of each file before it is read, with the role of the model in use, and of None afterwards.
     `on_progress` is told when work on a file has been stored.
+    Unless `across_files` is false, the frames of the next files are read and embedded along with those of that one.
     """
 
     def __init__(
@@ -62,9 +63,10 @@ class Indexer:
         progress: bool,
         on_reading: Callable[[Path | None, Role | None], None] = lambda *_: None,
         on_progress: Callable[[Path], None] = lambda _: None,
+        across_files: bool = True,
     ) -> None:
         self._library, self._models, self._zone, self._progress = library, models, settings.zone, progress
-        self._on_reading, self._on_progress = on_reading, on_progress
+        self._on_reading, self._on_progress, self._across_files = on_reading, on_progress, across_files
         self._passes = Passes(library, models, settings)
         self._settings, self._kept_since = settings, settings.index.kept_since
         self._report = IndexReport()
@@ -206,7 +208,7 @@ class Indexer:
     def _run_pass(self, each: Pass) -> None:
         recordings = self._library.recordings
         waiting = [
-            (recording, path, resume)
+            Job(recording, path, resume)
             for recording, path in self._sources.values()
             if (resume := recordings.resume_point(recording.id, each.name)) is not None
         ]
@@ -222,7 +224,9 @@ class Indexer:
             return
         # Each photo counts as a second, so that a folder of them moves the bar.
         total = sum(recording.duration - resume + 1 for recording, _, resume in waiting)
-        with progress_bar(each.label, total, shown=self._progress) as bar:
+        each.expect(waiting if self._across_files else ())
+        with ExitStack() as cleanup, progress_bar(each.label, total, shown=self._progress) as bar:
+            cleanup.callback(each.expect, ())
             for recording, path, reached in waiting:
                 on_turn = partial(self._on_reading, path, each.role)
                 try:

@@ -8,31 +8,27 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-import numpy as np
-
 from egoscout.arrays import Picture
 from egoscout.config import Settings
-from egoscout.ingest.frames import FrameSource
-from egoscout.ingest.selection import changed_frames, distinct_scenes
+from egoscout.ingest.frame_passes import DenserFrames, FirstFrames
+from egoscout.ingest.frames import FrameSource, stored_frames
+from egoscout.ingest.selection import distinct_scenes
 from egoscout.ingest.speech_pass import transcribe
 from egoscout.ingest.thing_pass import thing_pass
-from egoscout.ingest.units import Pass, Unit, noting_damage, unit_spans
+from egoscout.ingest.units import UNIT_SECONDS, Pass, Unit, unit_spans
 from egoscout.ingest.voice_pass import tell_voices_apart
 from egoscout.media import pictures
 from egoscout.media.subtitles import read_subtitles
 from egoscout.media.timeline import KINDS, ORIGINS, read_timeline
-from egoscout.media.video import Frame
 from egoscout.models.model_loader import Models
 from egoscout.models.offload.remote import Made
 from egoscout.models.offload.wire import ServedRole
 from egoscout.store.library import Library
 from egoscout.store.recordings import PassPlan, StoredRecording
-from egoscout.store.vectors import TimedVectors, image_space
 from egoscout.time import Span
 
 log = logging.getLogger(__name__)
 
-UNIT_SECONDS = 60
 TEXT_UNIT_SECONDS = 1800
 CAPTION_SIDE = 512
 CAPTION_PROMPT = "Describe this image in one sentence."
@@ -79,10 +75,14 @@ class Passes:
         captions, language = self._settings.captions_per_minute, self._settings.language
         readings, proxy = self._settings.readings_per_minute, self._settings.proxy_side
         self._source = FrameSource(library, settings.index)
+        first = FirstFrames(library, models, self._heavy, settings)
+        denser = DenserFrames(library, models, self._heavy, settings)
         self._plans: dict[str, PassPlan] = {}
         self.in_order = (
             Pass("text", "Text", True, None, "", lambda r: r.kind in ("timeline", "subtitles"), self._text),
-            Pass("frames", "Frames", True, "image", str(every), lambda r: r.has_pictures, self._frames),
+            Pass(
+                "frames", "Frames", True, "image", str(every), lambda r: r.has_pictures, first.run, expect=first.expect
+            ),
             Pass(
                 "speech",
                 "Speech",
@@ -109,7 +109,8 @@ class Passes:
                 "image",
                 str(dense),
                 lambda r: dense > 0 and r.kind == "video",
-                self._dense,
+                denser.run,
+                expect=denser.expect,
             ),
             thing_pass(library, models, settings),
             Pass("proxy", "Proxies", False, None, str(proxy), lambda r: proxy > 0 and r.has_pictures, self._proxy),
@@ -158,24 +159,6 @@ class Passes:
         self._library.texts.replace(recording_id, span, KINDS + ORIGINS, rows, None)
         self._library.spoken.correct_again(recording_id, span)
 
-    def _frames(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
-        every = self._settings.first_pass_seconds
-        for span in unit_spans(recording, resume, every * math.ceil(UNIT_SECONDS / every)):
-            damage: list[float] = []
-            frames = self._source.sample(recording, path, span, every, on_damage=damage.append)
-            if not frames and span.length > 2 * every and not self._library.forgotten.offsets(recording.id):
-                log.warning("%s has no picture from %.0f s to %.0f s. It may be cut short.", path, span.start, span.end)
-            frames = [frame for frame in frames if not pictures.is_blank(frame.picture)]
-            unit = self._embedded(recording, span, frames, {f.offset: pictures.thumbnail(f.picture) for f in frames})
-            yield noting_damage(unit, self._library, recording, path, "picture", damage)
-
-    def _dense(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
-        gap = 60 / self._settings.dense_frames_per_minute
-        for span in unit_spans(recording, resume, UNIT_SECONDS):
-            stored = self._stored_frames(recording, span).starts - recording.start
-            candidates = self._source.sample(recording, path, span, max(gap / 2, 1))
-            yield self._embedded(recording, span, changed_frames(candidates, stored.tolist(), gap), {})
-
     def _proxy(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
         side = self._settings.proxy_side
         for span in unit_spans(recording, resume, UNIT_SECONDS):
@@ -202,7 +185,8 @@ class Passes:
     def _each_scene(self, recording: StoredRecording, path: Path, resume: float, job: _SceneJob) -> Iterator[Unit]:
         for span in unit_spans(recording, resume, UNIT_SECONDS):
             budget = max(1, round(job.per_minute * span.length / 60))
-            stored = self._stored_frames(recording, Span(span.start - UNIT_SECONDS, span.end))
+            around = Span(span.start - UNIT_SECONDS, span.end)
+            stored = stored_frames(self._library, self._models.identity("image"), recording, around)
             offsets = stored.starts - recording.start
             earlier = self._library.texts.within(
                 Span(span.start - UNIT_SECONDS, span.start - 1e-3).shifted(recording.start)
@@ -230,27 +214,6 @@ class Passes:
             own = {at: waiting.pop(at) for at in list(waiting) if at < span.end or span == replaced[-1]}
             rows = [(offset, offset, kind, " ".join(made.value.split()), None) for offset, made in own.items()]
             self._library.texts.replace(recording.id, span, (kind,), rows, [made.model for made in own.values()])
-
-    def _stored_frames(self, recording: StoredRecording, offsets: Span) -> TimedVectors:
-        """This recording's frame vectors from the span's start up to, but not at, its end."""
-        span = Span(offsets.start, max(offsets.end - 1e-3, 0)).shifted(recording.start)
-        found = self._library.vectors.within(image_space(self._models.identity("image")), span)
-        own = found.recording_ids == recording.id
-        return TimedVectors(found.recording_ids[own], found.starts[own], found.ends[own], found.vectors[own])
-
-    def _embedded(
-        self, recording: StoredRecording, span: Span, frames: Sequence[Frame], thumbnails: dict[float, bytes]
-    ) -> Unit:
-        if not frames:
-            return Unit(span.end, lambda: None)
-        vectors = self._heavy.embed_pictures([frame.picture for frame in frames])
-        offsets, space = np.array([frame.offset for frame in frames]), image_space(self._models.identity("image"))
-
-        def store() -> None:
-            self._library.vectors.add(recording.id, space, offsets, offsets, vectors)
-            self._library.thumbnails.add(recording.id, thumbnails)
-
-        return Unit(span.end, store)
 
 
 def _undescribed(whole: Span, said: dict[float, Made[str]]) -> list[Span]:

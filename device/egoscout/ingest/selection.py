@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from egoscout.arrays import Floats
+from egoscout.arrays import Floats, Picture
 from egoscout.media import pictures
 from egoscout.media.video import Frame
 
@@ -29,6 +29,17 @@ def changed_frames(candidates: Sequence[Frame], stored: Sequence[float], gap: fl
         if best and (last is None or pictures.change(last.picture, best.picture) >= LEAST_CHANGE):
             chosen.append(last := best)
     return chosen
+
+
+def distinct_views(shown: Sequence[Picture]) -> tuple[list[Picture], list[int]]:
+    """The pictures in which anything has changed, and for each of `shown`, which of those stands for it."""
+    distinct: list[Picture] = []
+    shows = []
+    for picture in shown:
+        if not distinct or not pictures.is_same_view(distinct[-1], picture):
+            distinct.append(picture)
+        shows.append(len(distinct) - 1)
+    return distinct, shows
 
 
 def distinct_scenes(vectors: Floats, described: Floats, budget: int) -> list[int]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from egoscout.config import Settings
 from egoscout.ingest.frames import FrameSource
-from egoscout.ingest.units import Pass, Unit, unit_spans
+from egoscout.ingest.units import UNIT_SECONDS, Pass, Unit, unit_spans
 from egoscout.media import pictures
 from egoscout.models.model_loader import Models
 from egoscout.spotting.regions import regions_of
@@ -15,7 +15,6 @@ from egoscout.store.recordings import StoredRecording
 from egoscout.store.regions import PASS_NAME
 from egoscout.time import Span
 
-UNIT_SECONDS = 60
 FRAME_SIDE = 512
 
 

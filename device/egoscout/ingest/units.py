@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from egoscout.media.tracks import damage_remark
 from egoscout.models.files import Role
@@ -13,6 +14,16 @@ from egoscout.store.recordings import StoredRecording
 from egoscout.time import Span
 
 log = logging.getLogger(__name__)
+
+UNIT_SECONDS = 60
+
+
+class Job(NamedTuple):
+    """A recording that waits for a pass, and the offset at which that goes on."""
+
+    recording: StoredRecording
+    path: Path
+    resume: float
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,8 @@ class Pass:
     run: Callable[[StoredRecording, Path, float], Iterator[Unit]]
     is_optional: bool = False
     """Whether the other passes go on where its model cannot be had."""
+    expect: Callable[[Sequence[Job]], None] = lambda _: None
+    """Is told which recordings will be run in turn, so that it can read ahead."""
 
 
 def unit_spans(recording: StoredRecording, resume: float, seconds: float) -> Iterator[Span]:

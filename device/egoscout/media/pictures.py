@@ -18,6 +18,8 @@ THUMBNAIL_SIDE = 320
 SHEET_TILES, SHEET_COLUMNS = 8, 4
 # Phones write JPEG and HEIF of up to 200 megapixels. In the other formats, a tiny file can unpack to gigabytes.
 _MOST_PIXELS = {"JPEG": 16384**2, "HEIF": 16384**2, "PNG": 8192**2, "WEBP": 8192**2}
+# A cell is about half of a patch that the embedder sees, so a thing as small as a key on a table counts as a change.
+_VIEW_SIDE, _VIEW_CELLS, _SAME_LEVELS, _MOST_SWAY = 128, 32, 24, 0.05
 _PQ, _HLG = 16, 18  # Transfer functions, as ITU-T H.273 numbers them.
 _BT2020_TO_BT709 = np.array(
     [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], np.float32
@@ -44,6 +46,23 @@ def change(first: Picture, second: Picture) -> float:
     """The share of the view that differs, ignoring a change of exposure."""
     before, after = _grey(first, 24), _grey(second, 24)
     return float((np.abs((before - before.mean()) - (after - after.mean())) > 16).mean())
+
+
+def is_same_view(first: Picture, second: Picture) -> bool:
+    """Whether no part of the view differs, once a slight turn of the head and a change of exposure are taken out."""
+    size, cells = (_VIEW_SIDE, _VIEW_SIDE), (_VIEW_CELLS, _VIEW_CELLS)
+    before, after = (
+        cv2.resize(each, size, interpolation=cv2.INTER_AREA).astype(np.float32) for each in (first, second)
+    )
+    (right, down), _ = cv2.phaseCorrelate(before.mean(axis=2), after.mean(axis=2))
+    if max(abs(right), abs(down)) > _MOST_SWAY * _VIEW_SIDE:
+        # A view with nothing to line up by, such as a wall, gives any shift at all.
+        right = down = 0
+    shift = np.array([[1, 0, right], [0, 1, down]], np.float32)
+    aligned = cv2.warpAffine(before, shift, size, borderMode=cv2.BORDER_REPLICATE)
+    difference = cv2.resize(aligned - after, cells, interpolation=cv2.INTER_AREA)
+    exposure = np.clip(np.median(difference), -_SAME_LEVELS, _SAME_LEVELS)
+    return bool(np.abs(difference - exposure).max() < _SAME_LEVELS)
 
 
 def sheet(tiles: Sequence[Picture]) -> Picture:

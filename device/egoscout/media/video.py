@@ -2,10 +2,11 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from itertools import starmap
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 
 # How far into its interval a sample waits for a keyframe, which costs one decode instead of many.
 KEYFRAME_PATIENCE = 0.6
+_SAME_FRAME_SECONDS = 1e-4
 _HOLE_BYTES, _HOLE_SECONDS = 512, 1
 _PROGRESSIVE = 1  # In FFmpeg's numbering of field orders.
 _FULL_RANGE = 2  # In its numbering of colour ranges.
@@ -138,12 +140,28 @@ def sample_frames(
     longest_side: int,
     hardware: bool = False,
     on_damage: media.OnDamage = lambda _: None,
+    also: Sequence[float] = (),
+    threads: int = 0,
 ) -> Iterator[Frame]:
-    """One frame from each interval of `every` seconds in [start, end): a keyframe if one comes early enough."""
+    """One frame from each interval of `every` seconds in [start, end): a keyframe if one comes early enough.
+
+    Those at the offsets in `also` come too. With no number of `threads`, the decoder takes every core.
+    """
+
+    def choosing() -> _Wanted:
+        is_due = _one_per_interval(start, end, every)
+        return lambda offset, is_keyframe: is_due(offset, is_keyframe) or is_among(offset, also)
+
     flaws = _Flaws()
-    yield from _decode(path, start, end, partial(_one_per_interval, start, end, every), longest_side, hardware, flaws)
+    yield from _decode(path, start, end, choosing, longest_side, hardware, flaws, threads)
     for offset in flaws.damaged_at:
         on_damage(offset)
+
+
+def is_among(offset: float, others: Sequence[float]) -> bool:
+    """`others` must be in order."""
+    nearest = bisect_left(others, offset - _SAME_FRAME_SECONDS)
+    return nearest < len(others) and others[nearest] <= offset + _SAME_FRAME_SECONDS
 
 
 def _one_per_interval(start: float, end: float, every: float) -> _Wanted:
@@ -229,13 +247,14 @@ def _decode(
     longest_side: int,
     hardware: bool,
     here: _Flaws,
+    threads: int = 0,
 ) -> Iterator[Frame]:
     """Hardware gives all of the frames or none, so that the CPU can start again without losing or repeating one.
 
     `here` gets the flaws that are the file's own.
     """
     if not (kind := hardware_decoder(path) if hardware else None):
-        yield from _read(path, start, end, choosing(), longest_side, here)
+        yield from _read(path, start, end, choosing(), longest_side, here, threads=threads)
         return
     there = _Flaws()
     try:
@@ -243,7 +262,7 @@ def _decode(
     except _HARDWARE_ERRORS as error:
         there.errors.append(_why(error))
     if there.errors or there.lost_frames:
-        frames = list(_read(path, start, end, choosing(), longest_side, here))
+        frames = list(_read(path, start, end, choosing(), longest_side, here, threads=threads))
         # Damage and failing hardware raise the same errors. Only damage troubles the CPU too.
         if not here.errors and (there.errors or there.lost_frames > here.lost_frames):
             if kind not in _failed_on:
@@ -256,12 +275,19 @@ def _decode(
 
 
 def _read(
-    path: Path, start: float, end: float, wanted: _Wanted, longest_side: int, flaws: _Flaws, kind: str | None = None
+    path: Path,
+    start: float,
+    end: float,
+    wanted: _Wanted,
+    longest_side: int,
+    flaws: _Flaws,
+    kind: str | None = None,
+    threads: int = 0,
 ) -> Iterator[Frame]:
     with media.open_media(path, HWAccel(kind, allow_software_fallback=False) if kind else None) as container:
         if not (stream := media.video_stream(container)):
             return
-        stream.codec_context.thread_type = "AUTO"
+        stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", threads
         # Seeking goes by decoding time, which can pass a keyframe whose picture is shown only after `start`.
         media.seek(container, stream, start - 0.5)
         # Before PyAV 18, a frame that is copied back from the hardware keeps only its time.

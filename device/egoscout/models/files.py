@@ -14,6 +14,10 @@ ROLES: tuple[Role, ...] = get_args(Role)
 
 MANIFEST = "manifest.json"
 IMAGE_TOWER = "image.onnx"
+GLANCE_TOWER = "glance.onnx"
+"""The image tower on fewer tokens. A folder need not have one."""
+IMAGE_REVISION = 2
+"""In an image model's manifest. An older folder works, but is slower than it would be if it were prepared again."""
 TEXT_TOWER = "text.onnx"
 SENTENCE_PIECES = "tokenizer.model"
 ENCODER = POLICY_GRAPH = "model.onnx"

@@ -57,6 +57,10 @@ def open_graph(path: Path, settings: ModelSettings, example: Mapping[str, Any] |
 
     An accelerator is tried on the feed `example` at once.
     """
+    return FallbackGraph(graph_places(path, settings, example))
+
+
+def graph_places(path: Path, settings: ModelSettings, example: Mapping[str, Any] | None = None) -> Fallback[Graph]:
     is_asked = settings.provider == "tensorrt" and engines.description(path)
     places: dict[str, Callable[[], Graph]] = {}
     if is_asked or (settings.provider == "auto" and engines.was_built(path, settings.cache_path)):
@@ -68,7 +72,7 @@ def open_graph(path: Path, settings: ModelSettings, example: Mapping[str, Any] |
         places |= {place: partial(_runtime_graph, load) for place, load in _session_places(path, settings).items()}
     # The graphs of one model leave an accelerator together.
     model = path.parent if path.with_name(files.MANIFEST).is_file() else path
-    return FallbackGraph(Fallback(model, places, partial(_try_out, example) if example else None))
+    return Fallback(model, places, partial(_try_out, example) if example else None)
 
 
 def _try_out(example: Mapping[str, Any], graph: Graph) -> None:

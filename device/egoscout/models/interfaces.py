@@ -108,6 +108,16 @@ class ImageEmbedder(TextEmbedder, Protocol):
         """One unit vector a picture, in the same space as the texts."""
 
 
+@runtime_checkable
+class Glancer(Protocol):
+    """An image embedder that may have a quicker way to rougher vectors, in the same space."""
+
+    @property
+    def can_glance(self) -> bool: ...
+
+    def glance_at(self, pictures: Sequence[Picture]) -> Floats: ...
+
+
 class Reranker(Backend, Protocol):
     def relevance(self, query: str, passages: Sequence[str]) -> Floats:
         """For each passage, the log-odds that it answers the query."""

@@ -14,15 +14,26 @@ log = logging.getLogger(__name__)
 
 
 def mend(role: Role, source: str, settings: Settings) -> None:
-    """Prepares a model again if it is there and damaged. The old files stay until the new ones are ready."""
+    """Prepares a model again if it is damaged or outdated. The old files stay until the new ones are ready."""
     if not (place := cache.location(role, source, settings.models.cache_path)).exists():
         return
+    is_named = place == Path(source).expanduser()
     if not (damage := _damage(role, source, settings)):
+        if role == "image" and not is_named and files.read_manifest(place).get("revision", 1) < files.IMAGE_REVISION:
+            _renew(source, place)
         return
-    if place == Path(source).expanduser():
+    if is_named:
         raise ModelError(f"{damage}. The settings name these very files, so copy or export them again.")
     log.warning("%s. Preparing the %s model again.", damage, role)
     cache.make(role, source, place, replace=True)
+
+
+def _renew(source: str, place: Path) -> None:
+    log.warning("The image model was prepared by an earlier release. Preparing it again, so that indexing is faster.")
+    try:
+        cache.make("image", source, place, replace=True)
+    except ModelError as error:
+        log.warning("%s The earlier one still works, and stays.", error)
 
 
 def _damage(role: Role, source: str, settings: Settings) -> str:

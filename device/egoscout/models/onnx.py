@@ -15,6 +15,7 @@ from egoscout.config import ModelSettings
 from egoscout.errors import ModelError
 from egoscout.models import files
 from egoscout.models.graphs import PROVIDERS, Graph, open_graph, open_session
+from egoscout.models.side_by_side import SideBySide
 
 __all__ = ["PROVIDERS", "CrossEncoder", "SentenceEmbedder", "SiglipEmbedder", "open_session"]
 
@@ -31,9 +32,16 @@ class SiglipEmbedder:
         self._manifest = files.read_manifest(folder, "image_size", "text_length", "pad_token")
 
     @cached_property
-    def _image_tower(self) -> Graph:
+    def _image_tower(self) -> SideBySide:
+        return self._open_for_pictures(files.IMAGE_TOWER)
+
+    @cached_property
+    def _glance_tower(self) -> SideBySide:
+        return self._open_for_pictures(files.GLANCE_TOWER) if self.can_glance else self._image_tower
+
+    def _open_for_pictures(self, name: str) -> SideBySide:
         example = self.picture_feed(np.zeros((1, 1, 3), np.uint8))
-        return open_graph(self._folder / files.IMAGE_TOWER, self._settings, example)
+        return SideBySide(self._folder / name, self._settings, example, self._manifest.get("picture_batch", 1))
 
     @cached_property
     def _text_tower(self) -> Graph:
@@ -49,9 +57,15 @@ class SiglipEmbedder:
     def runs_on(self) -> str:
         return self._image_tower.runs_on
 
+    @property
+    def can_glance(self) -> bool:
+        return (self._folder / files.GLANCE_TOWER).is_file()
+
     def embed_pictures(self, pictures: Sequence[Picture]) -> Floats:
-        # One at a time: int8 activations are scaled per batch, so a vector would depend on its companions.
-        return unit(np.concatenate([self._image_tower.run(self.picture_feed(each)) for each in pictures]))
+        return unit(self._image_tower.run_each(pictures, self.picture_feed))
+
+    def glance_at(self, pictures: Sequence[Picture]) -> Floats:
+        return unit(self._glance_tower.run_each(pictures, self.picture_feed))
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
         return unit(np.concatenate([self._text_tower.run(self.text_feed(each)) for each in texts]))

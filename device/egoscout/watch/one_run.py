@@ -34,6 +34,7 @@ class _Job:
     progress: bool
     to_set_aside: tuple[Path, str] | None = None
     doubted_role: str | None = None
+    across_files: bool = True
 
 
 def index_in_worker(
@@ -45,7 +46,8 @@ def index_in_worker(
     progress: bool = False,
 ) -> IndexReport:
     """As `Memory.index`. `multiprocessing` starts the worker, so a calling script needs its `__main__` guard."""
-    return _Run(_Job(tuple(paths), settings, make_models, quick, progress)).finish()
+    is_many = len(paths) > 1 or any(path.is_dir() for path in paths)
+    return _Run(_Job(tuple(paths), settings, make_models, quick, progress, across_files=is_many)).finish()
 
 
 class _Run:
@@ -96,6 +98,11 @@ class _Run:
         if not path:
             culprit = f"The {role} model" if role else "Indexing"
             raise ScoutError(f"{culprit} {how}, through no file's fault. Finished work is kept. Run 'scout doctor'.")
+        if role == "image" and self._job.across_files:
+            log.warning("Reading frames %s. Going on with one file at a time, to find which is at fault.", how)
+            self._blame.hear(Reading(None))
+            self._job = replace(self._job, doubted_role=role, across_files=False)
+            return
         # Someone is waiting for this command, and each hang takes minutes.
         problem = self._blame.charge(path, how, 1 if has_hung else ATTEMPTS)
         self._job = replace(self._job, to_set_aside=(path, problem) if problem else None, doubted_role=role)
@@ -137,4 +144,5 @@ def _index(job: _Job, line: Line) -> IndexReport:
             progress=job.progress,
             on_reading=lambda path, role: line.send(Reading(path, role)),
             on_progress=lambda path: line.send(Progress(path)),
+            across_files=job.across_files,
         ).run(places, quick=job.quick, may_retry=not job.to_set_aside)

@@ -13,6 +13,7 @@ from egoscout.models.files import Role
 from egoscout.models.interfaces import (
     Frames,
     Generator,
+    Glancer,
     ImageEmbedder,
     LargeReader,
     Looker,
@@ -78,14 +79,12 @@ class _Routes:
             parts.append(made.value)
         return np.concatenate(parts)
 
-    def _embedded_pictures(self, errand: Errand, pictures: Sequence[Picture]) -> Floats:
-        return self._embedded(
-            errand,
-            pictures,
-            PICTURES_PER_CALL,
-            RemoteModel.embed_pictures,
-            lambda rest: self._local.image.embed_pictures(rest),
-        )
+    def _embedded_pictures(self, errand: Errand, pictures: Sequence[Picture], *, at_a_glance: bool = False) -> Floats:
+        def here(rest: Sequence[Picture]) -> Floats:
+            model = self._local.image
+            return model.glance_at(rest) if at_a_glance and isinstance(model, Glancer) else model.embed_pictures(rest)
+
+        return self._embedded(errand, pictures, PICTURES_PER_CALL, RemoteModel.embed_pictures, here)
 
 
 class QuestionModels(_Routes):
@@ -193,6 +192,16 @@ class BacklogModels(_Routes):
 
     def embed_pictures(self, pictures: Sequence[Picture]) -> Floats:
         return self._embedded_pictures(self._errand("image"), pictures)
+
+    @property
+    def glances(self) -> bool:
+        """Whether `glance_at` may give rougher vectors than `embed_pictures`."""
+        if self._errand("image").mode == "always" or not self._local.is_ready("image"):
+            return False
+        return isinstance(model := self._local.image, Glancer) and model.can_glance
+
+    def glance_at(self, pictures: Sequence[Picture]) -> Floats:
+        return self._embedded_pictures(self._errand("image"), pictures, at_a_glance=True)
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
         return self._embedded(
