@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import cycle
 from pathlib import Path
 
 import av
@@ -21,7 +22,15 @@ from egoscout.media.audio import SAMPLE_RATE, read_sound
 
 RATE = 30
 SPEECH_SHARE, SPEECH_EVERY_SECONDS = 0.15, 30
-SPEECH = "I will put the spare key in the top drawer, and then we can walk to the station and buy some bread."
+# They differ, as people's do: Whisper passes over a sentence that it has just heard, which then costs a second hearing.
+SPEECH = (
+    "I will put the spare key in the top drawer, and then we can walk to the station and buy some bread.",
+    "The plumber said that he would come on Thursday morning, so somebody has to stay at home until noon.",
+    "Could you remind me to send the parcel to my sister before the post office closes this evening?",
+    "We should take the blue umbrella, because the forecast says that it will rain all through the afternoon.",
+    "My glasses were on the kitchen table a moment ago, next to the newspaper and the bowl of oranges.",
+    "If the meeting ends early, let us have lunch at the little place behind the library on the corner.",
+)
 
 
 @dataclass(frozen=True)
@@ -40,12 +49,13 @@ FORMATS = {
 
 
 def soundtrack(seconds: int) -> Floats:
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(["espeak-ng", "-w", f"{folder}/said.wav", SPEECH], check=True)
-        said = read_sound(Path(folder, "said.wav"), 0, SPEECH_SHARE * SPEECH_EVERY_SECONDS)
     sound = np.random.default_rng(0).normal(0, 0.003, seconds * SAMPLE_RATE).astype(np.float32)
-    for start in range(5 * SAMPLE_RATE, len(sound) - len(said), SPEECH_EVERY_SECONDS * SAMPLE_RATE):
-        sound[start : start + len(said)] += said
+    length = round(SPEECH_SHARE * SPEECH_EVERY_SECONDS * SAMPLE_RATE)
+    starts = range(5 * SAMPLE_RATE, len(sound) - length, SPEECH_EVERY_SECONDS * SAMPLE_RATE)
+    for start, sentence in zip(starts, cycle(SPEECH)):
+        with tempfile.TemporaryDirectory() as folder:
+            subprocess.run(["espeak-ng", "-w", f"{folder}/said.wav", sentence], check=True)
+            sound[start : start + length] += read_sound(Path(folder, "said.wav"), 0, length / SAMPLE_RATE)
     return sound
 
 

@@ -15,7 +15,7 @@ from egoscout.media.pictures import from_thumbnail
 from egoscout.search.footage import Footage
 from egoscout.search.searcher import Searcher
 from egoscout.store.library import Library
-from egoscout.store.vectors import _from_blob
+from egoscout.store.vector_records import from_blob
 from egoscout.time import Span
 
 KEYS = ("2024-03-04 08:00:58", "2024-03-04 08:01:12")
@@ -60,7 +60,7 @@ def test_the_pooled_vectors_forget_too(memory, day):
     memory.forget(*KEYS)
     with closing(sqlite3.connect(memory.library.path)) as db:
         pooled = [
-            _from_blob(blob)["values"] for (blob,) in db.execute("SELECT data FROM pooled WHERE space GLOB 'image:*'")
+            from_blob(blob)["values"] for (blob,) in db.execute("SELECT data FROM pooled WHERE space GLOB 'image:*'")
         ]
     assert pooled and not any(values[:, 2].any() for values in pooled)
 

@@ -9,7 +9,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from datetime import datetime, timezone
 from pathlib import Path
 
 import click
@@ -49,7 +49,8 @@ def main(library: Path, ask: bool) -> None:
     exact = json.loads((library / "exact.json").read_text(encoding="utf-8"))
     texts = list(next(iter(exact.values())))
     with Memory.open(library) as memory:
-        end = datetime.fromtimestamp(max(each.span.end for each in memory.library.recordings.within(Span())) + 1)
+        last = max(each.span.end for each in memory.library.recordings.within(Span()))
+        end = datetime.fromtimestamp(last + 1, timezone.utc)
         searches = seconds_for_each(memory, texts, lambda fresh, text: fresh.search(text, before=end))
         figures = {"median search s": statistics.median(searches), "slowest search s": max(searches)}
         figures |= {f"top ten kept, {space.partition(':')[0]}": kept(memory, space, exact[space]) for space in exact}

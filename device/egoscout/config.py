@@ -86,6 +86,7 @@ class WatchSettings(_Section):
     scan_seconds: float = Field(default=15, gt=0)
     idle_seconds: float = Field(default=20, ge=0)
     stall_seconds: float = Field(default=600, gt=0)
+    keep_models: bool = True
     pause_on_battery: bool = True
     least_free_mb: int = Field(default=500, ge=0)
 

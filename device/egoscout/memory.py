@@ -26,6 +26,7 @@ from egoscout.copies.backup import back_up
 from egoscout.copies.clips import cut_clip
 from egoscout.copies.text import timeline_lines
 from egoscout.errors import InputError, LibraryError, ModelError, UnreadableFileError
+from egoscout.ingest.gathering import gather_all
 from egoscout.ingest.indexer import Indexer, IndexReport, existing_places
 from egoscout.ingest.intake import take_in_unindexed
 from egoscout.ingest.runner import embed_text
@@ -448,6 +449,7 @@ class Memory:
         if self.library.forgotten.needs_scrubbing():
             self.library.scrub()
             self._embed_new_text(span)
+            gather_all(self.library, self.models)
 
     def _embed_new_text(self, span: Span) -> None:
         """The lines beside erased ones have lost their vectors. Without a model, the next indexing makes them."""

@@ -1,25 +1,18 @@
 """Commands that search and answer."""
 
 import sys
-from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from egoscout.cli.common import Command, current_settings, json_option, open_memory, shared_options
-from egoscout.cli.output import clipped, say, say_json, say_moment
+from egoscout.cli.findings import COMMANDS, answer_lines, step_teller
+from egoscout.cli.output import say, say_json
 from egoscout.errors import InputError
 
 if TYPE_CHECKING:
-    from egoscout import Answer, Step
     from egoscout.config import Settings
     from egoscout.memory import Memory
-
-_HEADINGS = {
-    "answered": "Evidence:",
-    "shown": "Moments to look at:",
-    "not_found": "Nearest moments, which do not answer it:",
-}
 
 
 def method_options(command: Command) -> Command:
@@ -46,14 +39,11 @@ def method_options(command: Command) -> Command:
 @shared_options
 def search(text: str, since: str | None, before: str | None, limit: int, as_json: bool) -> None:
     """List the moments that best match TEXT."""
-    moments = open_memory(needs_content=True).search(text, since, before, limit)
-    if as_json:
-        say_json(moments)
-        return
-    for moment in moments:
-        say_moment(moment)
-    if not moments:
-        say("Nothing searchable was recorded in that time.")
+    _run(
+        "search",
+        {"text": text, "since": since, "before": before, "limit": limit, "as_json": as_json},
+        current_settings(),
+    )
 
 
 @click.command()
@@ -77,15 +67,17 @@ def ask(
     """Answer QUESTION with the moment that proves it, or say that nothing was found."""
     if (question is None) == (audio is None):
         raise click.UsageError("Give either a QUESTION or --audio FILE.", click.get_current_context())
-    from egoscout.memory import ask_video
-    from egoscout.models.offload.home import HomeServer
-
     settings = current_settings(**flags)
-    on_step = partial(_say_step, with_place=HomeServer(settings.server).is_paired)
+    if question is not None and video is None:
+        _run("ask", {"question": question, "at": at, "choices": choices, "as_json": as_json}, settings)
+        return
+    from egoscout.memory import ask_video
+
     memory = open_memory(settings, needs_content=True) if video is None else None
     if question is None:
         question = _hear(_recording(str(audio)), memory, settings)
         say(f"Heard: {question}", err=as_json)
+    on_step = step_teller(settings, _remark)
     if memory:
         answer = memory.ask(question, at, choices, on_step=on_step)
     else:
@@ -93,7 +85,23 @@ def ask(
     if as_json:
         say_json(answer if audio is None else vars(answer) | {"heard": question})
     else:
-        _say_answer(answer, with_frames=video is not None)
+        for line in answer_lines(answer, with_frames=video is not None):
+            say(line)
+
+
+def _run(command: str, arguments: dict[str, Any], settings: "Settings") -> None:
+    """On the models of a running watcher or page, where there is one."""
+    from egoscout.resident.client import hand_over
+
+    output = hand_over(command, arguments, settings, _remark)
+    if output is None:
+        output = COMMANDS[command](open_memory(settings, needs_content=True), arguments, _remark)
+    for line in output:
+        say(line)
+
+
+def _remark(line: str) -> None:
+    say(line, err=True)
 
 
 def _recording(name: str) -> str | bytes:
@@ -116,25 +124,3 @@ def _hear(audio: str | bytes, memory: "Memory | None", settings: "Settings") -> 
     question = memory.hear(audio)
     memory.models.unload("speech")
     return question
-
-
-def _say_step(step: "Step", *, with_place: bool = False) -> None:
-    say(f"{step.turn}. {step.thought}", err=True)
-    if step.move != "answer":
-        region = f" {step.start:%a %H:%M:%S} to {step.end:%a %H:%M:%S}" if step.start and step.end else ""
-        place = f", on the {step.ran_on}" if with_place else ""
-        say(f"   {step.tool}{region} ({step.move}, {step.seconds:.1f} s{place})", err=True)
-        for line in step.observation.splitlines():
-            say(f"     {clipped(line, 160)}", err=True)
-
-
-def _say_answer(answer: "Answer", *, with_frames: bool) -> None:
-    say(answer.text)
-    if moments := answer.evidence or answer.candidates:
-        say(_HEADINGS[answer.outcome])
-    for moment in moments:
-        say_moment(moment, "  ")
-    say("Steps: " + " > ".join(step.tool + " (server)" * (step.ran_on == "server") for step in answer.steps))
-    if with_frames:
-        offsets = ", ".join(f"{offset:.0f} s" for offset in answer.looked_at) or "nothing"
-        say(f"Looks: {answer.looks}, at {offsets}. Frames embedded: {answer.embedded_frames}.")

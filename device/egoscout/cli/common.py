@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from egoscout.errors import LibraryError
+from egoscout.starting import import_sqlite_utils_alone
 
 if TYPE_CHECKING:
     from egoscout.config import Settings
@@ -48,10 +49,16 @@ def range_options(command: Command) -> Command:
 
 
 def open_memory(settings: "Settings | None" = None, *, create: bool = True, needs_content: bool = False) -> "Memory":
+    import_sqlite_utils_alone()
     from egoscout.memory import Memory
 
     opened = Memory.open(settings=settings or current_settings(), create=create and not needs_content)
     memory = click.get_current_context().with_resource(opened)
-    if needs_content and memory.is_empty():
-        raise LibraryError(f"The library in {memory.library.folder} is empty. Run 'scout index FOLDER' first.")
+    if needs_content:
+        require_content(memory)
     return memory
+
+
+def require_content(memory: "Memory") -> None:
+    if memory.is_empty():
+        raise LibraryError(f"The library in {memory.library.folder} is empty. Run 'scout index FOLDER' first.")

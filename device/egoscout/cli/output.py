@@ -23,12 +23,16 @@ def say(text: str, *, err: bool = False) -> None:
 
 
 def say_json(value: Any) -> None:
+    click.echo(json_text(value))
+
+
+def json_text(value: Any) -> str:
     def plain(item: Any) -> Any:
         if isinstance(item, Path):
             return str(item)
         return item.isoformat() if isinstance(item, datetime) else dataclasses.asdict(item)
 
-    click.echo(json.dumps(value, default=plain, indent=2, allow_nan=False))
+    return json.dumps(value, default=plain, indent=2, allow_nan=False)
 
 
 def say_table(rows: list[list[str]]) -> None:
@@ -72,12 +76,11 @@ def stamp(moment: datetime, time_source: str) -> str:
     return f"{moment:%a %Y-%m-%d %H:%M:%S}" + (" (uncertain)" if is_uncertain(time_source) else "")
 
 
-def say_moment(moment: "Moment", indent: str = "") -> None:
+def moment_lines(moment: "Moment", indent: str = "") -> list[str]:
     minutes, seconds = divmod(int(moment.offset), 60)
     place = f" at {minutes}:{seconds:02}" if moment.is_playable else ""
-    say(f"{indent}{stamp(moment.start, moment.time_source)}  {moment.path}{place}")
-    if moment.text:
-        say(f"{indent}    {clipped(moment.text, 300)}")
+    heading = f"{indent}{stamp(moment.start, moment.time_source)}  {moment.path}{place}"
+    return [heading, f"{indent}    {clipped(moment.text, 300)}"] if moment.text else [heading]
 
 
 def length(seconds: float) -> str:

@@ -8,12 +8,14 @@ import threading
 import time
 import webbrowser
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from egoscout.cli.common import current_settings, open_memory, shared_options
+from egoscout.cli.findings import COMMANDS
 from egoscout.cli.output import say, say_qr_code
 from egoscout.cli.unattended import folders_to_watch, stop_on_signal
 from egoscout.errors import InputError, ScoutError
@@ -68,11 +70,15 @@ def ui(
         if not no_browser:
             _open_in_browser(place.link)
 
+        from egoscout.resident.server import Resident, listening
         from egoscout.web.serving import serving
 
         watching = settings.watch.model_copy(update={"folders": tuple(watched)})  # The page names them.
         memory = open_memory(settings.model_copy(update={"watch": watching}))
-        with serving(memory.reopened, listener, place, certificate):
+        with ExitStack() as running:
+            questions = running.enter_context(serving(memory.reopened, listener, place, certificate))
+            resident = Resident(memory.settings, memory.models, COMMANDS, questions.in_turn)
+            running.enter_context(listening(resident, memory.library.folder, "page"))
             _watch(watched, memory, should_stop)
             while not should_stop():
                 time.sleep(0.1)

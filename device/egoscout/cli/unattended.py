@@ -5,12 +5,14 @@ import math
 import os
 import signal
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from egoscout.cli.common import SOME_FILES_FAILED, current_settings, json_option, named_config, shared_options
+from egoscout.cli.findings import COMMANDS
 from egoscout.cli.output import say, say_counts, say_json
 from egoscout.errors import InputError
 
@@ -66,6 +68,7 @@ def _is_writable(folder: Path) -> bool:
 def watch(folders: tuple[str, ...], install: bool, uninstall: bool) -> None:
     """Index FOLDERS, by default watch.folders, as files arrive. A quoted pattern catches cards as they are mounted."""
     from egoscout.config import find_config
+    from egoscout.resident.beside_watcher import resident_process
     from egoscout.watch import service, supervisor
 
     if uninstall:
@@ -84,7 +87,8 @@ def watch(folders: tuple[str, ...], install: bool, uninstall: bool) -> None:
         say(f"Installed {service.install(['watch', *options, '--', *folders])} and started the watcher.")
         return
     logging.getLogger("egoscout").setLevel(logging.INFO)
-    supervisor.watch(watched, settings, should_stop)
+    with resident_process(settings, COMMANDS) if settings.watch.keep_models else nullcontext():
+        supervisor.watch(watched, settings, should_stop)
 
 
 @click.command("import")

@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 
 from egoscout.errors import HeldBackError, LeftOutError
 from egoscout.ingest.following import attach
+from egoscout.ingest.growing import carry_over
 from egoscout.ingest.recognition import Recognised, forgotten_in, held_back_in, holder_of
 from egoscout.media.start_time import RETIME_ADVICE
 from egoscout.media.subtitles import subtitled_stems
@@ -67,6 +68,8 @@ def replace_earlier(library: Library, found: Recognised, new: StoredRecording) -
         else:
             library.answers.erase(library.answers.drawn_from(old, Span()))  # They state the old times.
             library.note_change()
+        if not shift:
+            carry_over(library, old, new, has_only_grown=old.id in found.grown_from)
         library.voices.hand_over(old.id, new.id)
         library.spoken.hand_over(old.id, new.id, shift)
         for hidden in [*library.forgotten.offsets(new.id), *Span().without([new.extent.widened(1)])]:

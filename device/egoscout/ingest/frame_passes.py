@@ -50,7 +50,7 @@ class FramePass(ABC):
     def expect(self, jobs: Sequence[Job]) -> None:
         """Names the recordings that will be run in turn, so that each is read during the one before."""
         self._jobs, self._places = jobs, {job.recording.id: place for place, job in enumerate(jobs)}
-        self._ahead.drop()
+        self._ahead.start(stretch for job in jobs for stretch in self._stretches(job))
 
     def run(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
         for span in unit_spans(recording, resume, self._unit_seconds):

@@ -18,6 +18,7 @@ from egoscout.errors import (
     UnreadableFileError,
 )
 from egoscout.ingest.discovery import files_under
+from egoscout.ingest.gathering import gather_all
 from egoscout.ingest.intake import redate_lone_chapters, take_in
 from egoscout.ingest.passes import REVISIONS, Passes
 from egoscout.ingest.report import CRASH_ADVICE
@@ -51,7 +52,7 @@ class Indexer:
 
     `on_reading` is told of each file before it is read, with the role of the model in use, and of None afterwards.
     `on_progress` is told when work on a file has been stored.
-    Unless `across_files` is false, the frames of the next files are read and embedded along with those of that one.
+    Unless `reads_ahead` is false, other passes and the next files are worked on meanwhile, and may be to blame.
     """
 
     def __init__(
@@ -63,10 +64,10 @@ class Indexer:
         progress: bool,
         on_reading: Callable[[Path | None, Role | None], None] = lambda *_: None,
         on_progress: Callable[[Path], None] = lambda _: None,
-        across_files: bool = True,
+        reads_ahead: bool = True,
     ) -> None:
         self._library, self._models, self._zone, self._progress = library, models, settings.zone, progress
-        self._on_reading, self._on_progress, self._across_files = on_reading, on_progress, across_files
+        self._on_reading, self._on_progress, self._reads_ahead = on_reading, on_progress, reads_ahead
         self._passes = Passes(library, models, settings)
         self._settings, self._kept_since = settings, settings.index.kept_since
         self._report = IndexReport()
@@ -79,11 +80,10 @@ class Indexer:
         self._models.server.wake()
         is_retry = may_retry and len(paths) == 1 and not paths[0].is_dir()
         self._take_in(paths, {} if is_retry else self._known_to_crash())
-        for each in self._passes.in_order:
-            if each.is_first or not quick:
-                self._run_pass(each)
-                if each.role == "things":
-                    self._seek_things()
+        for group in self._groups(quick=quick):
+            self._run_passes(group)
+            if group[0].role == "things":
+                self._seek_things()
         return self._finish()
 
     def redescribe(self, span: Span, names: Sequence[str]) -> IndexReport:
@@ -126,6 +126,7 @@ class Indexer:
         self._embed_text()
         if self._library.forgotten.needs_scrubbing():
             self._library.scrub()
+        gather_all(self._library, self._models, shown=self._progress)
         for key, (_, path) in self._sources.items():
             (self._report.indexed if key in self._worked_on else self._report.unchanged).append(str(path))
         return self._report
@@ -205,43 +206,65 @@ class Indexer:
         self._worked_on.add(recording_id)
         self._on_progress(self._sources[recording_id][1])
 
-    def _run_pass(self, each: Pass) -> None:
-        recordings = self._library.recordings
-        waiting = [
+    def _groups(self, *, quick: bool) -> Iterator[list[Pass]]:
+        """A group takes each recording in turn. Frames and speech are one, where they can share the cores."""
+        passes = {each.name: each for each in self._passes.in_order if each.is_first or not quick}
+        is_shared = self._reads_ahead and self._models.for_backlog.hears_side_by_side
+        for name, each in passes.items():
+            if not (is_shared and name == "speech"):
+                yield [each, passes["speech"]] if is_shared and name == "frames" else [each]
+
+    def _jobs(self, each: Pass) -> list[Job]:
+        """With its model prepared."""
+        jobs = [
             Job(recording, path, resume)
             for recording, path in self._sources.values()
-            if (resume := recordings.resume_point(recording.id, each.name)) is not None
+            if (resume := self._library.recordings.resume_point(recording.id, each.name)) is not None
         ]
-        if not waiting:
-            return
         try:
-            if each.role:
+            if jobs and each.role:
                 self._models.for_backlog.prepare(each.role)
         except ModelError as error:
             if not each.is_optional:
                 raise
             log.warning("The pass on %s waits for its model. %s", each.name, error)
+            return []
+        return jobs
+
+    def _run_passes(self, group: Sequence[Pass]) -> None:
+        if not (waiting := [(each, jobs) for each in group if (jobs := self._jobs(each))]):
             return
+        places = {key: place for place, key in enumerate(self._sources)}
+        turns = sorted(((each, job) for each, jobs in waiting for job in jobs), key=lambda t: places[t[1].recording.id])
+        label = " and ".join(each.label for each, _ in waiting).capitalize()
         # Each photo counts as a second, so that a folder of them moves the bar.
-        total = sum(recording.duration - resume + 1 for recording, _, resume in waiting)
-        each.expect(waiting if self._across_files else ())
-        with ExitStack() as cleanup, progress_bar(each.label, total, shown=self._progress) as bar:
-            cleanup.callback(each.expect, ())
-            for recording, path, reached in waiting:
-                on_turn = partial(self._on_reading, path, each.role)
-                try:
-                    for covered in run_pass(self._library, self._passes, each, recording.id, path, on_turn):
-                        bar.update(covered)
-                        reached += covered
-                        self._note_progress(recording.id)
-                except UnreadableFileError as error:
-                    self._set_aside(path, error)
-                    del self._sources[recording.id]
-                self._on_reading(None, None)
-                bar.update(min(recording.duration - reached + 1, max(total - bar.n, 0)))
-        if each.role:
-            self._models.unload(each.role)
+        total = sum(job.recording.duration - job.resume + 1 for _, job in turns)
+        with ExitStack() as cleanup, progress_bar(label, total, shown=self._progress) as bar:
+            for each, jobs in waiting if self._reads_ahead else ():
+                cleanup.callback(each.expect, ())
+                each.expect(jobs)
+            for each, job in turns:
+                left = job.recording.duration - job.resume + 1
+                for covered in self._units(each, job):
+                    bar.update(covered)
+                    left -= covered
+                bar.update(min(left, max(total - bar.n, 0)))
+        self._models.unload(*(each.role for each, _ in waiting if each.role))
         self._embed_text()
+
+    def _units(self, each: Pass, job: Job) -> Iterator[float]:
+        key = job.recording.id
+        if key not in self._sources:  # Another pass has set it aside.
+            return
+        on_turn = partial(self._on_reading, job.path, each.role)
+        try:
+            for covered in run_pass(self._library, self._passes, each, key, job.path, on_turn):
+                self._note_progress(key)
+                yield covered
+        except UnreadableFileError as error:
+            self._set_aside(job.path, error)
+            del self._sources[key]
+        self._on_reading(None, None)
 
     def _seek_things(self) -> None:
         search = ThingSearch(self._library, self._models, self._settings)

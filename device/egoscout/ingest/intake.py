@@ -14,7 +14,7 @@ from egoscout.ingest.admission import FORGOTTEN, Owner, admit, replace_earlier
 from egoscout.ingest.following import gather_subtitles
 from egoscout.ingest.recognition import holder_of, is_forgotten_whole, recognise, recognise_file
 from egoscout.ingest.upgrading import read_again
-from egoscout.media.identity import fingerprint
+from egoscout.media.identity import body_digest, fingerprint
 from egoscout.media.probe import Probe, probe
 from egoscout.media.start_time import RETIME_ADVICE
 from egoscout.media.subtitles import subtitled_file, subtitles_of
@@ -90,11 +90,14 @@ def _take_in_new(
     if facts.start + facts.duration < kept_since:
         raise LeftOutError("it is older than index.keep_days allows")
     found, owner = recognise(library, path, identity, facts), _owner(library, path, zone)
+    body = body_digest(path, status.st_size) if facts.kind in ("video", "audio") else None
     with library.transaction():
         # Another indexer may have been quicker.
         admitted = library.recordings.with_fingerprint(identity) or admit(library, found, status.st_size, owner)
         if isinstance(admitted, StoredRecording):
             _note_file(library, admitted, path, status)
+            if body:
+                library.carrying.note_body(admitted.id, body)
             replace_earlier(library, found, admitted)
         else:
             library.recordings.drop_file(storable(path))

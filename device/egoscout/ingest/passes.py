@@ -13,7 +13,7 @@ from egoscout.config import Settings
 from egoscout.ingest.frame_passes import DenserFrames, FirstFrames
 from egoscout.ingest.frames import FrameSource, stored_frames
 from egoscout.ingest.selection import distinct_scenes
-from egoscout.ingest.speech_pass import transcribe
+from egoscout.ingest.speech_pass import SpeechPass
 from egoscout.ingest.thing_pass import thing_pass
 from egoscout.ingest.units import UNIT_SECONDS, Pass, Unit, unit_spans
 from egoscout.ingest.voice_pass import tell_voices_apart
@@ -25,6 +25,7 @@ from egoscout.models.offload.remote import Made
 from egoscout.models.offload.wire import ServedRole
 from egoscout.store.library import Library
 from egoscout.store.recordings import PassPlan, StoredRecording
+from egoscout.store.texts import Row
 from egoscout.time import Span
 
 log = logging.getLogger(__name__)
@@ -77,6 +78,7 @@ class Passes:
         self._source = FrameSource(library, settings.index)
         first = FirstFrames(library, models, self._heavy, settings)
         denser = DenserFrames(library, models, self._heavy, settings)
+        speech = SpeechPass(library, models, self._heavy, settings.models.thread_count)
         self._plans: dict[str, PassPlan] = {}
         self.in_order = (
             Pass("text", "Text", True, None, "", lambda r: r.kind in ("timeline", "subtitles"), self._text),
@@ -90,7 +92,8 @@ class Passes:
                 "speech",
                 language,
                 lambda r: r.has_sound,
-                partial(transcribe, library, self._heavy),
+                speech.run,
+                expect=speech.expect,
             ),
             Pass(
                 "voices",
@@ -147,17 +150,21 @@ class Passes:
         lines = read_timeline(path, self._zone)[0] if recording.kind == "timeline" else read_subtitles(path)
         zero = lines[0].start if recording.kind == "timeline" else 0
         rows = [(line.start - zero, line.end - zero, line.kind, line.text, line.speaker) for line in lines]
-        for index, group in groupby(rows, lambda row: row[0] // TEXT_UNIT_SECONDS):
+        by_unit = {index: list(group) for index, group in groupby(rows, lambda row: row[0] // TEXT_UNIT_SECONDS)}
+        # An earlier version of the file may have left lines where this one has none.
+        stored = {minute * 60 // TEXT_UNIT_SECONDS for minute in self._library.texts.minutes_with_text(recording.id)}
+        for index in sorted({*by_unit, *stored}):
             span = Span(index * TEXT_UNIT_SECONDS, (index + 1) * TEXT_UNIT_SECONDS)
             if span.end > resume:
-                store = partial(self._store_text, recording.id, span, list(group))
+                store = partial(self._store_text, recording.id, span, by_unit.get(index, []))
                 # A line may start at the recording's very end, so only the closing unit finishes the pass.
                 yield Unit(min(span.end, math.nextafter(recording.duration, -1)), store)
         yield Unit(recording.duration, lambda: None)
 
-    def _store_text(self, recording_id: int, span: Span, rows: list[tuple[float, float, str, str, str | None]]) -> None:
-        self._library.texts.replace(recording_id, span, KINDS + ORIGINS, rows, None)
-        self._library.spoken.correct_again(recording_id, span)
+    def _store_text(self, recording_id: int, span: Span, rows: list[Row]) -> None:
+        for changed, own in self._library.texts.differences(recording_id, span, rows):
+            self._library.texts.replace(recording_id, changed, KINDS + ORIGINS, own, None)
+            self._library.spoken.correct_again(recording_id, changed)
 
     def _proxy(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
         side = self._settings.proxy_side

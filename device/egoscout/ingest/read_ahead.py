@@ -44,7 +44,7 @@ class ReadAhead:
 
     def take(self, wanted: Stretch, upcoming: Iterable[Stretch], embed: Callable[[Sequence[Picture]], Floats]) -> Views:
         """The stretch's frames, with their vectors."""
-        self._start(chain([wanted], upcoming))
+        self.start(chain([wanted], upcoming))
         views = self._started.pop(wanted).result()
         if views.pictures:
             batch = self._with_those_that_are_ready(views, wanted.recording.kind)
@@ -54,10 +54,7 @@ class ReadAhead:
                 each.vectors, each.pictures = own[each.shows], []
         return views
 
-    def drop(self) -> None:
-        self._start(())
-
-    def _start(self, stretches: Iterable[Stretch]) -> None:
+    def start(self, stretches: Iterable[Stretch]) -> None:
         """Takes enough for the batch that is embedded next and the one after it, and drops all others."""
         window, frames = [], 0.0
         for stretch in stretches:
@@ -67,7 +64,8 @@ class ReadAhead:
                 break
         earlier, threads = self._started, self._cores // min(max(len(window), 1), self._cores, MOST_DECODERS)
         self._started = {
-            each: earlier.pop(each, None) or self._decoders.submit(self._decode, each, threads) for each in window
+            each: earlier.pop(each) if each in earlier else self._decoders.submit(self._decode, each, threads)
+            for each in window
         }
         for future in earlier.values():
             future.cancel()

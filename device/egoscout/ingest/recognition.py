@@ -7,7 +7,7 @@ from datetime import tzinfo
 from pathlib import Path
 
 from egoscout.errors import UnreadableFileError
-from egoscout.media.identity import Content, fingerprint, read_content, sampled_fingerprint, sampled_part
+from egoscout.media.identity import Content, body_digest, fingerprint, read_content, sampled_fingerprint, sampled_part
 from egoscout.media.probe import Probe, probe
 from egoscout.search.originals import original
 from egoscout.store.erasing import is_all_of, pinned_to
@@ -28,6 +28,8 @@ class Recognised:
     version: Version
     forebears: list[Version]
     earlier: list[StoredRecording]
+    grown_from: frozenset[int] = frozenset()
+    """The ids of those earlier recordings whose sound and pictures it holds unchanged."""
 
 
 def holder_of(library: Library, identity: str) -> StoredRecording | None:
@@ -62,7 +64,8 @@ def recognise(library: Library, path: Path, identity: str, facts: Probe) -> Reco
     earlier += [old for old in nearby if _has_grown(path, old) or (old == previous and _corrects(facts, old))]
     forebears += map(versions.current, earlier)
     others = [each for each in dict.fromkeys(forebears) if each.fingerprint != identity]
-    return Recognised(path, facts, version, others, list(dict.fromkeys(earlier)))
+    grown_from = frozenset(old.id for old in earlier if _holds_all_of(library, path, old))
+    return Recognised(path, facts, version, others, list(dict.fromkeys(earlier)), grown_from)
 
 
 def recognise_file(library: Library, path: Path, zone: tzinfo) -> Recognised | None:
@@ -125,6 +128,11 @@ def _version(
 def _has_grown(path: Path, old: StoredRecording) -> bool:
     is_larger = 0 < old.size < path.stat().st_size
     return is_larger and sampled_fingerprint(path, old.size) == sampled_part(old.fingerprint)
+
+
+def _holds_all_of(library: Library, path: Path, old: StoredRecording) -> bool:
+    body = library.carrying.body(old.id)
+    return body is not None and old.size < path.stat().st_size and body_digest(path, old.size) == body
 
 
 def _corrects(facts: Probe, old: StoredRecording) -> bool:

@@ -67,5 +67,6 @@ def noting_damage(
     def store() -> None:
         unit.store()
         library.recordings.add_remarks(recording.id, [remark])
+        library.carrying.note_damage(recording.id, min(offsets))
 
     return Unit(unit.done_until, store)

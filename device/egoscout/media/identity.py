@@ -56,6 +56,17 @@ def fingerprint(path: Path) -> str:
     return f"{sampled}+{digest.hexdigest()}"
 
 
+def body_digest(path: Path, size: int) -> str:
+    """Of samples from a file's first `size` bytes. It leaves out both ends, which a recorder rewrites as it goes."""
+    edge, digest = min(size // 8, _BLOCK), hashlib.blake2b(digest_size=16)
+    step = max((size - 2 * edge) // _SAMPLES, 1)
+    with path.open("rb") as file:
+        for end in range(size - edge, edge, -step):
+            file.seek(start := max(end - min(step, _SAMPLE_BYTES), edge))
+            digest.update(file.read(end - start))
+    return digest.hexdigest()
+
+
 def sampled_part(identity: str) -> str:
     """All that a library of format 2 knew a file by."""
     return identity.partition("+")[0]

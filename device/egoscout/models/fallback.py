@@ -66,6 +66,10 @@ class Fallback(Generic[Model]):
                 )
             return result
 
+    def run_beside_others(self, work: Callable[[Model], Result]) -> Result:
+        """For a model that several threads may use at once. Only on the CPU do they, since it never leaves that."""
+        return self._run_or_explain(CPU, work) if CPU in self._loaded else self.run(work)
+
     def _load(self, place: str) -> Model:
         if place not in self._loaded:
             self._loaded.clear()

@@ -6,7 +6,7 @@ from pathlib import Path
 from egoscout.config import Settings, is_endpoint
 from egoscout.errors import InputError
 from egoscout.models import cache, checksums, reader_table
-from egoscout.models.files import Role
+from egoscout.models.files import CTRANSLATE_WEIGHTS, Role
 from egoscout.models.interfaces import (
     Generator,
     ImageEmbedder,
@@ -26,6 +26,9 @@ from egoscout.models.offload.routing import BacklogModels, QuestionModels
 from egoscout.models.patches import PatchEmbedder
 from egoscout.models.policies import open_policy
 from egoscout.models.trials import try_out
+
+# Up to Whisper small. A larger model's operators are worth sharing between cores, and its windows take much memory.
+LIGHT_SPEECH_BYTES = 300e6
 
 
 class Models:
@@ -76,6 +79,8 @@ class Models:
     def unload(self, *roles: Role) -> None:
         for role in roles:
             self.__dict__.pop(role, None)
+        if "speech" in roles:
+            self.__dict__.pop("speech_side_by_side", None)
         if "policy" in roles:
             self._generator = None
         if "reader" in roles:
@@ -131,6 +136,21 @@ class Models:
         from egoscout.models.whisper import WhisperTranscriber
 
         return WhisperTranscriber(self.prepare("speech"), self._settings, self._language)
+
+    @property
+    def has_light_speech(self) -> bool:
+        """False where `speech` is loaded already, or a subclass gives another, since that one must then be used."""
+        if "speech" in vars(self) or type(self).speech is not Models.speech:
+            return False
+        folder = cache.location("speech", self.source("speech"), self._settings.cache_path)
+        return (weights := folder / CTRANSLATE_WEIGHTS).is_file() and weights.stat().st_size < LIGHT_SPEECH_BYTES
+
+    @cached_property
+    def speech_side_by_side(self) -> Transcriber:
+        """For indexing. Several threads may call it, and each window gets one core."""
+        from egoscout.models.whisper import WhisperTranscriber
+
+        return WhisperTranscriber(self.prepare("speech"), self._settings, self._language, side_by_side=True)
 
     @cached_property
     def vision(self) -> Looker:

@@ -7,8 +7,9 @@ short, and whatever has a voice but got no word is heard a second time, by itsel
 import copy
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ from egoscout.models.speech_windows import RATE, Window, is_clearly_speech, pack
 from egoscout.time import Span
 
 BEAMS = 4
+MOST_WORKERS = 8
 # Led in by tidy prose or by nothing, Whisper tidies too: it leaves out asides, repeats and short replies.
 _SPOKEN_STYLE = " Well, um, I, I mean, it's, uh, it's a, a bit like that. Yeah. Okay."
 _HESITATION = re.compile(r" ?(?:[Uu][mh]|[Ee]rm|[Hh]mm)(?:,|\.\.\.)?")
@@ -45,8 +47,14 @@ _OPENING_MARKS, _CLOSING_MARKS = "\"'\u201c\u00bf([{-", "\"'.,!?:\u201d)]}\u3001
 
 
 class WhisperTranscriber:
-    def __init__(self, folder: Path, settings: ModelSettings, language: str = "") -> None:
-        load = partial(WhisperModel, str(folder), compute_type="int8", cpu_threads=settings.thread_count)
+    """`side_by_side`, it hears a window on each core, which gets more done than all cores on one window."""
+
+    def __init__(
+        self, folder: Path, settings: ModelSettings, language: str = "", *, side_by_side: bool = False
+    ) -> None:
+        self._workers = min(settings.thread_count, MOST_WORKERS) if side_by_side else 1
+        threads = 1 if side_by_side else settings.thread_count
+        load = partial(WhisperModel, str(folder), compute_type="int8", cpu_threads=threads, num_workers=self._workers)
         self._whisper = open_ctranslate(folder, settings, load, _hear_silence)
         self._languages = self._whisper.model.supported_languages
         self._language = self._checked(language)
@@ -72,10 +80,10 @@ class WhisperTranscriber:
         self._whisper.run(_hear_silence)
 
     def transcribe(self, samples: Floats) -> list[Utterance]:
-        return self._whisper.run(partial(self._transcribe, samples))
+        return self._whisper.run_beside_others(partial(self._transcribe, samples))
 
     def _transcribe(self, samples: Floats, model: Any) -> list[Utterance]:
-        listener = _Listener(model, samples, self._language if len(self._languages) > 1 else "en")
+        listener = _Listener(model, samples, self._language if len(self._languages) > 1 else "en", self._workers)
         words = listener.words_in(parts := voiced(samples))
         words += listener.words_in(without_words(parts, words, LEAST_GAP_SECONDS), is_second_try=True)
         gaps = without_words(parts, words, LEAST_GAP_SECONDS)
@@ -83,29 +91,41 @@ class WhisperTranscriber:
         return sorted([*_lines(sorted(words, key=lambda word: word.start)), *lost], key=lambda line: line.start)
 
 
+@dataclass(frozen=True)
+class _Try:
+    """A window's words, or where its language is unclear, what hears it in one. `languages` are in seconds."""
+
+    languages: dict[str, float]
+    words: list[Word]
+    hear_in: Callable[[str], list[Word]] | None = None
+
+
 class _Listener:
     """Hears the windows of one sound. Where a window's language is unclear, all of them together decide it."""
 
-    def __init__(self, model: Any, samples: Floats, language: str | None) -> None:
-        self._model, self._samples, self._language = model, samples, language
+    def __init__(self, model: Any, samples: Floats, language: str | None, workers: int = 1) -> None:
+        self._model, self._samples, self._language, self._workers = model, samples, language, workers
         self._heard_languages: Counter[str] = Counter()
 
     def words_in(self, parts: Sequence[Span], *, is_second_try: bool = False) -> list[Word]:
-        words: list[Word] = []
-        unclear = []
-        for window in packed(parts):
-            features = self._model.feature_extractor(window.sound(self._samples))[..., :-1]
-            hear = partial(self._decode, window, encoded := self._model.encode(pad_or_trim(features)), is_second_try)
-            if language := self._language or self._clear_language(encoded, window.seconds):
-                words += hear(language)
-            else:
-                unclear.append(hear)
-        return words + [word for hear in unclear for word in hear(self._heard_languages.most_common(1)[0][0])]
+        with ThreadPoolExecutor(self._workers) as workers:
+            tries = list(workers.map(partial(self._hear_if_clear, is_second_try), packed(parts)))
+            for each in tries:
+                self._heard_languages.update(each.languages)
+            unclear = [each.hear_in for each in tries if each.hear_in]
+            rest = workers.map(lambda hear_in: hear_in(self._heard_languages.most_common(1)[0][0]), unclear)
+            return [word for words in (*(each.words for each in tries), *rest) for word in words]
 
-    def _clear_language(self, encoded: Any, seconds: float) -> str | None:
+    def _hear_if_clear(self, is_second_try: bool, window: Window) -> _Try:
+        features = self._model.feature_extractor(window.sound(self._samples))[..., :-1]
+        hear_in = partial(self._decode, window, encoded := self._model.encode(pad_or_trim(features)), is_second_try)
+        if self._language:
+            return _Try(languages={}, words=hear_in(self._language))
         chances = [(token[2:-2], chance) for token, chance in self._model.model.detect_language(encoded)[0]]
-        self._heard_languages.update({language: chance * seconds for language, chance in chances})
-        return str(chances[0][0]) if chances[0][1] >= SURE_LANGUAGE else None
+        languages = {language: chance * window.seconds for language, chance in chances}
+        if chances[0][1] >= SURE_LANGUAGE:
+            return _Try(languages=languages, words=hear_in(chances[0][0]))
+        return _Try(languages=languages, words=[], hear_in=hear_in)
 
     def _decode(self, window: Window, encoded: Any, is_second_try: bool, language: str) -> list[Word]:
         model = self._model

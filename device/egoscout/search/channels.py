@@ -62,7 +62,7 @@ def neighbourhood(times: Times, values: Times, reach: float, width: int = 12) ->
 def match_text(library: Library, space: str, query: Query, span: Span) -> Matches:
     if not (keys := library.texts.count_keys(span)):
         return NO_MATCHES
-    found = [np.array(library.texts.containing(term, span), float).reshape(-1, 4) for term in query.terms]
+    found = [library.texts.mentions(term, span) for term in query.terms]
     weights = [rarity(keys, len(rows)) for rows in found]
 
     def keyword_scores(times: Times) -> Times:
@@ -76,11 +76,10 @@ def match_text(library: Library, space: str, query: Query, span: Span) -> Matche
     worded = worded[np.argsort(-keyword_scores(worded[:, 1]), kind="stable")[: KEYWORD_SHORTLIST * len(found)]]
     ids, starts, ends, meaning = worded[:, 0].astype(np.int64), worded[:, 1], worded[:, 2], np.zeros(len(worded))
     if library.vectors.has_any(space, span):
-        alike = library.vectors.likely(space, query.text_vectors, span, starts[:KEYWORD_SHORTLIST].tolist())
+        alike = library.vectors.scored(space, query.text_vectors, span, starts[:KEYWORD_SHORTLIST].tolist())
         if len(alike.starts):
-            cosines = (alike.vectors @ query.text_vectors.T).mean(axis=1).astype(float)
-            context = neighbourhood(alike.starts, np.maximum(cosines - 0.3, 0), 60)
-            meaning = np.concatenate([meaning, 10 * cosines + 0.7 * np.log1p(5 * context)])
+            context = neighbourhood(alike.starts, np.maximum(alike.cosines - 0.3, 0), 60)
+            meaning = np.concatenate([meaning, 10 * alike.cosines + 0.7 * np.log1p(5 * context)])
             ids = np.concatenate([ids, alike.recording_ids])
             starts, ends = np.concatenate([starts, alike.starts]), np.concatenate([ends, alike.ends])
     return Matches(ids, starts, ends, (keyword_scores(starts) + meaning - TEXT_EVEN) / TEXT_STEP)
@@ -89,8 +88,5 @@ def match_text(library: Library, space: str, query: Query, span: Span) -> Matche
 def match_views(library: Library, space: str, query: Query, span: Span) -> Matches:
     if not library.vectors.has_any(space, span):
         return NO_MATCHES
-    frames = library.vectors.likely(space, query.image_vectors, span)
-    if not len(frames.starts):
-        return NO_MATCHES
-    cosines = (frames.vectors @ query.image_vectors.T).mean(axis=1).astype(float)
-    return Matches(frames.recording_ids, frames.starts, frames.ends, (cosines - VIEW_EVEN) / VIEW_STEP)
+    frames = library.vectors.scored(space, query.image_vectors, span)
+    return Matches(frames.recording_ids, frames.starts, frames.ends, (frames.cosines - VIEW_EVEN) / VIEW_STEP)

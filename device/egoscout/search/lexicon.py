@@ -17,8 +17,8 @@ class Lexicon:
     def times(self, term: str) -> Times:
         """In order. A model's captions are left out: they prove nothing."""
         if term not in self._times:
-            rows = self._texts.containing(term, self._visible)
-            self._times[term] = np.sort([start for _, start, _, is_scene in rows if not is_scene])
+            rows = self._texts.mentions(term, self._visible)
+            self._times[term] = np.sort(rows[rows[:, 3] == 0, 1])
         return self._times[term]
 
     def rarity(self, term: str) -> float:

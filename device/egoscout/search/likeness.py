@@ -18,8 +18,8 @@ def find_alike(searcher: Searcher, photo: Picture, span: Span, limit: int) -> li
     if not vectors.has_any(searcher.image_space, span):
         return []
     wanted = searcher.models.image.embed_pictures([photo])
-    frames = vectors.likely(searcher.image_space, wanted, span)
-    scores = (frames.vectors @ wanted[0]).astype(float) if len(frames.starts) else np.zeros(0)
+    frames = vectors.scored(searcher.image_space, wanted, span)
+    scores = frames.cosines.copy()
     hits: list[Hit] = []
     while np.isfinite(scores).any() and len(hits) < limit:
         best = int(scores.argmax())

@@ -1,5 +1,6 @@
 """Fusing the channels into ranked moments."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -84,7 +85,12 @@ class Searcher:
         return matches, scores, read > seen
 
     def _matches(self, query: Query, span: Span) -> tuple[Matches, Matches]:
-        return match_text(self.library, self.text_space, query, span), self.views(query, span)
+        with ThreadPoolExecutor(1) as beside:
+            # The image model's text tower is slow to load and to run. If it fails here, `views` meets that again.
+            if self.library.vectors.has_any(self.image_space, span) and self.models.is_ready("image"):
+                beside.submit(lambda: query.image_vectors)
+            text = match_text(self.library, self.text_space, query, span)
+        return text, self.views(query, span)
 
     def views(self, query: Query, span: Span) -> Matches:
         """The frames that match, or of a large library the likeliest."""

@@ -17,6 +17,7 @@ from egoscout.outputs import clear_unfinished, new_file
 from egoscout.store import answers_file, erasing, ledger
 from egoscout.store.answers import SavedAnswers
 from egoscout.store.backlog import Backlog
+from egoscout.store.carrying import Carrying
 from egoscout.store.connection import guarded, open_to_read, open_to_write, size_of
 from egoscout.store.facts import Facts
 from egoscout.store.forgotten import Forgotten
@@ -76,6 +77,7 @@ class Library:
                 self.versions = Versions(self._db)
                 self.answers = SavedAnswers(self._db)
                 self.backlog = Backlog(self._db)
+                self.carrying = Carrying(self._db)
                 self.facts = Facts(self._db)
                 self._take_in_side_files()
         except BaseException:
@@ -188,7 +190,7 @@ class Library:
             self.facts["ledger"] = ledger.write(self.record_of_forgetting(), self.folder)
 
     def scrub(self) -> None:
-        """Rewrites the file, so that nothing erased is left in the keyword index, free pages or write-ahead log."""
+        """Rewrites the file, so that nothing erased is left in the indexes, free pages or write-ahead log."""
         self.check_writable()
         with self.locks.write:
             self.write_ledger()
@@ -197,6 +199,7 @@ class Library:
             with self.transaction():
                 self.versions.drop_unused()
                 self.people.drop_unheard()
+                self.vectors.shards.dissolve(self.vectors.shards.worn())
                 self._db.execute("INSERT INTO keys_fts(keys_fts) VALUES ('rebuild')")
             self._db.execute("VACUUM")
             if not self.empty_log():

@@ -7,6 +7,7 @@ from sqlite_utils import Database, Migrations
 
 migrations = Migrations("egoscout")
 
+KEYS_PER_PAGE = 1024
 _OWNER = "recording_id INTEGER NOT NULL REFERENCES recordings(id) ON DELETE CASCADE"
 
 
@@ -211,5 +212,55 @@ def add_fourth_format(db: Database, *, in_memory: bool = False) -> None:
         db.execute(statement)
 
 
+@migrations(name="0005_search_indexes")
+def _search_indexes(db: Database) -> None:
+    add_fifth_format(db)
+    loosen = "REPLACE INTO blocks VALUES (NULL, new.recording_id, new.space, new.block, NULL)"
+    drop_page = f"DELETE FROM key_pages WHERE page = {{}}.id / {KEYS_PER_PAGE}"
+    for statement in (
+        "INSERT INTO blocks SELECT NULL, recording_id, space, block, NULL FROM pooled",
+        f"CREATE TRIGGER block_added AFTER INSERT ON pooled BEGIN {loosen}; END",
+        f"CREATE TRIGGER block_changed AFTER UPDATE OF data ON pooled BEGIN {loosen}; END",
+        """CREATE TRIGGER block_removed AFTER DELETE ON pooled BEGIN
+            DELETE FROM blocks WHERE (recording_id, space, block) = (old.recording_id, old.space, old.block); END""",
+        """CREATE TRIGGER blocks_retimed AFTER UPDATE OF start ON recordings WHEN new.start != old.start BEGIN
+            REPLACE INTO blocks SELECT NULL, recording_id, space, block, NULL FROM pooled WHERE recording_id = new.id;
+        END""",
+        f"CREATE TRIGGER key_page_grown AFTER INSERT ON keys BEGIN {drop_page.format('new')}; END",
+        f"CREATE TRIGGER key_page_shrunk AFTER DELETE ON keys BEGIN {drop_page.format('old')}; END",
+        f"""CREATE TRIGGER key_page_changed AFTER UPDATE OF recording_id, start, end, kind ON keys BEGIN
+            {drop_page.format("old")}; END""",
+    ):
+        db.execute(statement)
+
+
+def add_fifth_format(db: Database, *, in_memory: bool = False) -> None:
+    """A search is right while these tables are empty. `shards.py` and `key_pages.py` say what they hold."""
+    table = "CREATE TEMP TABLE" if in_memory else "CREATE TABLE"
+    for statement in (
+        # `size` is the number of blocks that it began with.
+        f"""{table} shards (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, space TEXT NOT NULL, size INTEGER NOT NULL, earliest REAL NOT NULL,
+            latest REAL NOT NULL, spread BLOB NOT NULL, summaries BLOB NOT NULL, centres BLOB NOT NULL)""",
+        f"""{table} cells (
+            shard INTEGER NOT NULL REFERENCES shards(id) ON DELETE CASCADE, level INTEGER NOT NULL,
+            cell INTEGER NOT NULL, data BLOB NOT NULL, PRIMARY KEY (shard, level, cell))""",
+        # One for each row of `pooled`. Codes point at the id, so it is never used twice.
+        f"""{table} blocks (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, {_OWNER}, space TEXT NOT NULL, block INTEGER NOT NULL,
+            shard INTEGER REFERENCES shards(id) ON DELETE SET NULL, UNIQUE (recording_id, space, block))""",
+        "CREATE INDEX blocks_by_shard ON blocks(shard, space)",
+        f"{table} key_pages (page INTEGER PRIMARY KEY, data BLOB NOT NULL)",
+        # A hash of the middle of a recording's file, which a longer file shares if it has only grown.
+        # `damaged_at` is the first offset that could not be read.
+        f"{table} bodies ({_OWNER} PRIMARY KEY, digest TEXT NOT NULL, damaged_at REAL)",
+    ):
+        db.execute(statement)
+
+
 # What a library that cannot be written may lack, and still be read.
-ADDED_IN_MEMORY = {"0003_versions_and_answers": add_third_format, "0004_voices_and_things": add_fourth_format}
+ADDED_IN_MEMORY = {
+    "0003_versions_and_answers": add_third_format,
+    "0004_voices_and_things": add_fourth_format,
+    "0005_search_indexes": add_fifth_format,
+}

@@ -10,10 +10,13 @@ from functools import cache
 from itertools import repeat
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlite_utils import Database
 
 from egoscout.heard import Word
 from egoscout.store.forgotten import Forgotten
+from egoscout.store.key_pages import KeyPages
 from egoscout.store.recordings import OVERLAPS, Recordings, StoredRecording, bounds
 from egoscout.store.vectors import SLOT_SECONDS, Vectors
 from egoscout.time import Span, merged
@@ -30,6 +33,9 @@ UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\u
 STARTS_IN = "recording_id = ? AND start >= ? AND start < ?"
 HIDDEN = "recording_id = :id AND start < :end AND (end > :start OR start >= :start)"
 _AS_SPOKEN = "voice_id, coalesce(words, ''), coalesce(is_corrected, 0)"
+
+Row = tuple[float, float, str, str, str | None]
+"""A line's start, end, kind, text and speaker."""
 
 
 @dataclass(frozen=True)
@@ -114,13 +120,14 @@ class Texts:
     def __init__(self, db: Database, vectors: Vectors) -> None:
         self._db = db
         self._vectors = vectors
+        self.key_pages = KeyPages(db)
 
     def replace(
         self,
         recording_id: int,
         offsets: Span,
         kinds: Sequence[str],
-        lines: Iterable[tuple[float, float, str, str, str | None]],
+        lines: Iterable[Row],
         model: str | list[str] | None,
     ) -> None:
         """Swaps the lines of these kinds that start in `offsets` for (start, end, kind, text, speaker) rows.
@@ -136,6 +143,21 @@ class Texts:
         rows = [(recording_id, *line, by) for line, by in made if not any(span.hides(*line[:2]) for span in hidden)]
         self._db.conn.executemany("INSERT INTO lines VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", rows)
         self._rekey(recording_id, range(int(offsets.start // SLOT_SECONDS), int(-(-offsets.end // SLOT_SECONDS))))
+
+    def differences(self, recording_id: int, offsets: Span, lines: Sequence[Row]) -> list[tuple[Span, list[Row]]]:
+        """Each run of slots in which the stored lines are not these, with those of these that start in it."""
+        query = f"SELECT start, end, kind, text, speaker FROM lines WHERE {STARTS_IN} ORDER BY start, id"
+        stored = _by_slot(self._db.execute(query, [recording_id, offsets.start, offsets.end]))
+        hidden = Forgotten(self._db).offsets(recording_id)
+        given = _by_slot(line for line in lines if not any(span.hides(*line[:2]) for span in hidden))
+        runs = merged(Span(slot, slot + 1) for slot in {*stored, *given} if stored[slot] != given[slot])
+        return [
+            (
+                Span(run.start * SLOT_SECONDS, run.end * SLOT_SECONDS),
+                [line for slot in range(int(run.start), int(run.end)) for line in given[slot]],
+            )
+            for run in runs
+        ]
 
     def first_by_another(self, recording_id: int, offsets: Span, kind: str, model: str) -> float | None:
         """The offset of the first line of this kind in the span that some other model made."""
@@ -230,21 +252,40 @@ class Texts:
         return [minute for (minute,) in self._db.execute(query, [recording_id])]
 
     def count_keys(self, span: Span) -> int:
+        with self._db.atomic():
+            if directory := self.key_pages.directory():
+                return directory.count(span)
         query = f"""SELECT count(*) FROM recordings r CROSS JOIN keys k ON recording_id = r.id
             WHERE {OVERLAPS} AND k.start BETWEEN :start - r.start AND :end - r.start"""
         return int(self._db.execute(query, bounds(span)).fetchone()[0])
 
     def containing(self, term: str, span: Span) -> list[tuple[int, float, float, bool]]:
         """(recording, start, end, is a model's caption) for each key inside `span` with the word or phrase."""
+        rows = self.mentions(term, span).tolist()
+        return [(int(owner), start, end, bool(is_scene)) for owner, start, end, is_scene in rows]
+
+    def mentions(self, term: str, span: Span) -> NDArray[np.float64]:
+        """The rows of `containing`, as an array."""
         phrase = " OR ".join('"' + _spaced(wording).replace('"', '""') + '"' for wording in _spellings(term))
-        return list(
-            self._db.execute(
+        with self._db.atomic():
+            if directory := self.key_pages.directory():
+                query = "SELECT coalesce(group_concat(rowid), '') FROM keys_fts WHERE keys_fts MATCH ?"
+                (ids,) = self._db.execute(query, [phrase]).fetchone()
+                return directory.places(np.fromstring(ids, np.uint32, sep=","), span)
+            rows = self._db.execute(
                 """SELECT r.id, r.start + k.start, r.start + k.end, k.kind = 'scene'
                 FROM keys_fts CROSS JOIN keys k ON k.id = keys_fts.rowid CROSS JOIN recordings r ON r.id = recording_id
                 WHERE keys_fts MATCH :phrase AND r.start + k.start >= :start AND r.start + k.end <= :end""",
                 bounds(span) | {"phrase": phrase},
             )
-        )
+            return np.array(rows.fetchall(), float).reshape(-1, 4)
+
+
+def _by_slot(lines: Iterable[Row]) -> dict[int, list[Row]]:
+    slots = defaultdict(list)
+    for line in lines:
+        slots[int(line[0] // SLOT_SECONDS)].append(line)
+    return slots
 
 
 def _slot_after(span: Span) -> float:

@@ -34,7 +34,7 @@ class _Job:
     progress: bool
     to_set_aside: tuple[Path, str] | None = None
     doubted_role: str | None = None
-    across_files: bool = True
+    reads_ahead: bool = True
 
 
 def index_in_worker(
@@ -46,8 +46,7 @@ def index_in_worker(
     progress: bool = False,
 ) -> IndexReport:
     """As `Memory.index`. `multiprocessing` starts the worker, so a calling script needs its `__main__` guard."""
-    is_many = len(paths) > 1 or any(path.is_dir() for path in paths)
-    return _Run(_Job(tuple(paths), settings, make_models, quick, progress, across_files=is_many)).finish()
+    return _Run(_Job(tuple(paths), settings, make_models, quick, progress)).finish()
 
 
 class _Run:
@@ -95,17 +94,23 @@ class _Run:
 
     def _after_failure(self, status: int, *, has_hung: bool) -> None:
         path, role, how = self._blame.reading, self._blame.role, how_it_failed(status, has_hung=has_hung)
+        # Between units no file is named, but the next ones are being read.
+        is_reading_ahead = self._job.reads_ahead and (role in ("image", "speech") or not (role or path))
+        may_be_another = is_reading_ahead and (not path or self._is_of_many_files())
+        self._job = replace(self._job, doubted_role=role, reads_ahead=False, to_set_aside=None)
+        if may_be_another:
+            log.warning("Indexing %s. Going on with one file at a time, to find which is at fault.", how)
+            self._blame.hear(Reading(None))
+            return
         if not path:
             culprit = f"The {role} model" if role else "Indexing"
             raise ScoutError(f"{culprit} {how}, through no file's fault. Finished work is kept. Run 'scout doctor'.")
-        if role == "image" and self._job.across_files:
-            log.warning("Reading frames %s. Going on with one file at a time, to find which is at fault.", how)
-            self._blame.hear(Reading(None))
-            self._job = replace(self._job, doubted_role=role, across_files=False)
-            return
         # Someone is waiting for this command, and each hang takes minutes.
-        problem = self._blame.charge(path, how, 1 if has_hung else ATTEMPTS)
-        self._job = replace(self._job, to_set_aside=(path, problem) if problem else None, doubted_role=role)
+        if problem := self._blame.charge(path, how, 1 if has_hung else ATTEMPTS):
+            self._job = replace(self._job, to_set_aside=(path, problem))
+
+    def _is_of_many_files(self) -> bool:
+        return len(self._job.paths) > 1 or any(path.is_dir() for path in self._job.paths)
 
 
 def _work(job: _Job, line: Line) -> None:
@@ -144,5 +149,5 @@ def _index(job: _Job, line: Line) -> IndexReport:
             progress=job.progress,
             on_reading=lambda path, role: line.send(Reading(path, role)),
             on_progress=lambda path: line.send(Progress(path)),
-            across_files=job.across_files,
+            reads_ahead=job.reads_ahead,
         ).run(places, quick=job.quick, may_retry=not job.to_set_aside)

@@ -17,11 +17,12 @@ from egoscout.errors import (
     NotARecordingError,
     UnreadableFileError,
 )
+from egoscout.ingest.gathering import gather
 from egoscout.ingest.intake import redate_lone_chapters, take_in
 from egoscout.ingest.passes import Passes
 from egoscout.ingest.runner import embed_text, run_pass
 from egoscout.ingest.thing_search import ThingSearch
-from egoscout.ingest.units import Pass
+from egoscout.ingest.units import Job, Pass
 from egoscout.models.files import Role
 from egoscout.models.model_loader import Models
 from egoscout.store.library import Library
@@ -125,14 +126,25 @@ class Work:
             yield from self._embed_new_text()
             job = next(filter(None, map(self._pick, groups)), None)
             # New footage is made searchable before any thing is sought.
-            if later_passes and not (job and job[2][0].is_first) and self._thing_search.seconds_due():
+            is_all_searchable = not (job and job[2][0].is_first)
+            if is_all_searchable:
+                yield from gather(self._library, self._models)
+            if later_passes and is_all_searchable and self._thing_search.seconds_due():
                 yield from self._guarded("things", "things", self._thing_search.units)
             if not job:
                 return
             recording_id, path, passes = job
             self._picks += 1
+            self._expect(passes, recording_id, path)
             for each in passes:
                 yield from self._guarded(each.name, each.role, partial(self._run, each, recording_id, path))
+
+    def _expect(self, passes: list[Pass], recording_id: int, path: Path) -> None:
+        """Only this recording is read ahead, so that a crash is held against the right file."""
+        recording = self._library.recordings.find(recording_id)
+        for each in self._passes.in_order:
+            resume = self._library.recordings.resume_point(recording_id, each.name) if each in passes else None
+            each.expect([Job(recording, path, resume)] if recording and resume is not None else ())
 
     def _pick(self, group: list[Pass]) -> tuple[int, Path, list[Pass]] | None:
         usable = [each for each in group if each.name not in self._broken]

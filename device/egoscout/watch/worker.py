@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from egoscout.config import Settings
 from egoscout.errors import first_line
+from egoscout.starting import import_sqlite_utils_alone
 from egoscout.watch.messages import Orders, Remark
 
 if TYPE_CHECKING:
@@ -117,6 +118,7 @@ def _go_into_the_background() -> None:
 def _main(job: Callable[[Line], None], line: Line, in_background: bool) -> None:
     from tqdm import tqdm
 
+    import_sqlite_utils_alone()
     if in_background:
         _go_into_the_background()
     _die_with_the_supervisor()

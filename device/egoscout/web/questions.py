@@ -79,6 +79,16 @@ class Questions:
     def is_busy(self) -> bool:
         return bool(self._waiting)
 
+    def in_turn(self, question: Callable[[], list[str]]) -> list[str] | None:
+        """For a question from the command line. None if one from the page is under way."""
+        if self.is_busy():
+            return None
+        self._waiting.add(turn := threading.Event())
+        try:
+            return self._thread.submit(question).result()
+        finally:
+            self._waiting.discard(turn)
+
     def _require_room(self) -> None:
         if len(self._waiting) >= MAX_WAITING:
             raise HTTPException(429, f"{MAX_WAITING} questions are waiting already. Ask again when one is answered.")

@@ -19,7 +19,7 @@ from egoscout.web.seeker import Seeker
 @contextmanager
 def serving(
     open_memory: OpenMemory, listener: socket.socket, address: Address, certificate: Path | None = None
-) -> Iterator[None]:
+) -> Iterator[Questions]:
     """Serves in a thread until the block ends. `certificate` is a PEM file that holds its private key too."""
     # Requests carry the key and the owner's words, and a browser that drops a video is no news.
     logging.getLogger("uvicorn").setLevel(logging.ERROR)
@@ -33,7 +33,7 @@ def serving(
         thread.start()
         questions.warm_up()
         try:
-            yield
+            yield questions
         finally:
             # A paused video holds its connection for ever.
             for connection in list(server.server_state.connections):

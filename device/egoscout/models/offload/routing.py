@@ -47,6 +47,8 @@ class LocalModels(Protocol):
     def vision(self) -> Looker: ...
     @property
     def policy(self) -> Generator: ...
+    @property
+    def has_light_speech(self) -> bool: ...
     def source(self, role: Role) -> str: ...
     def identity(self, role: Role) -> str: ...
     def is_ready(self, role: Role) -> bool: ...
@@ -215,6 +217,13 @@ class BacklogModels(_Routes):
     def describe(self, picture: Picture, prompt: str, max_tokens: int) -> Made[str]:
         made = RemoteModel(self._server, self._errand("vision")).look([picture], prompt, max_tokens)
         return made or Made(self._local.vision.look([picture], prompt, max_tokens), self._local.identity("vision"))
+
+    @property
+    def hears_side_by_side(self) -> bool:
+        """Whether speech is sure to be transcribed here, by a model that is best given one core for each sound."""
+        mode = self._errand("speech").mode
+        is_here = mode == "never" or (mode == "auto" and not self._server.is_paired)
+        return is_here and self._local.has_light_speech
 
     def transcribe(self, samples: Floats) -> Made[list[Utterance]]:
         made = RemoteModel(self._server, self._errand("speech")).transcribe(samples, self._language)

@@ -1,0 +1,1 @@
+"""Letting `scout search` and `scout ask` use the models that a running watcher or page has loaded."""

@@ -1,0 +1,106 @@
+"""Where each key lies, packed so that a word with a million mentions is placed without a million lookups.
+
+A page holds a range of ids. A trigger drops it when one of its keys changes, and keys without a page are read from
+their table. So the pages are never wrong, only more or less complete.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlite_utils import Database
+
+from egoscout.store.schema import KEYS_PER_PAGE
+from egoscout.time import Span
+
+# Fewer keys than this are looked up about as quickly one by one.
+LEAST_KEYS = 50_000
+_COUNTED_ONE_IN, _ENOUGH_COUNTED = 32, 100
+_KEY = np.dtype([("id", "<u4"), ("owner", "<u4"), ("start", "<f8"), ("end", "<f8"), ("is_scene", "?")])
+_KEYS_IN = "SELECT id, recording_id, start, end, kind = 'scene' FROM keys WHERE id >= ? AND id < ? ORDER BY id"
+
+
+@dataclass(frozen=True)
+class Directory:
+    """Every key, in order of id, and for each recording's id its start."""
+
+    ids: NDArray[np.uint32]
+    keys: NDArray[np.void]
+    origins: NDArray[np.float64]
+
+    def count(self, span: Span) -> int:
+        """About how many start in the span, and never 0 if any does."""
+        for step in (_COUNTED_ONE_IN, 1):
+            starts = self.keys["start"][::step] + self.origins[self.keys["owner"][::step]]
+            if (found := int(np.count_nonzero((starts >= span.start) & (starts <= span.end)))) >= _ENOUGH_COUNTED:
+                break
+        return found * step
+
+    def places(self, ids: NDArray[np.uint32], span: Span) -> NDArray[np.float64]:
+        """A row of recording, start, end and whether it is a model's caption, for those that lie inside the span."""
+        found = np.take(self.keys, np.searchsorted(self.ids, ids))
+        origins = self.origins[found["owner"]]
+        rows = np.stack([found["owner"], origins + found["start"], origins + found["end"], found["is_scene"]], axis=1)
+        return np.compress((rows[:, 1] >= span.start) & (rows[:, 2] <= span.end), rows, axis=0)
+
+
+class KeyPages:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._known: tuple[tuple[int, int], Directory] | None = None
+
+    def directory(self) -> Directory | None:
+        """None for a small library. Use it in the transaction that got it."""
+        if not self._db.execute("SELECT 1 FROM key_pages").fetchone():
+            return None
+        state = self._db.execute("PRAGMA data_version").fetchone()[0], self._db.conn.total_changes
+        if not self._known or self._known[0] != state:
+            self._known = None
+            self._known = state, self._read()
+        return self._known[1]
+
+    def _read(self) -> Directory:
+        last = self._db.execute("SELECT max(id) FROM keys").fetchone()[0]
+        # Memory that is never written takes no room, so it does not matter that many ids are unused.
+        packed, size = np.empty((last + 1) * _KEY.itemsize, np.uint8), 0
+        for blob in self._blobs(last // KEYS_PER_PAGE + 1):
+            packed[size : size + len(blob)] = np.frombuffer(blob, np.uint8)
+            size += len(blob)
+        keys = packed[:size].view(_KEY)
+        owners = np.flatnonzero(np.bincount(keys["owner"]))
+        origins = np.zeros(owners[-1] + 1)
+        query = "SELECT start FROM json_each(?) CROSS JOIN recordings r ON r.id = value"
+        origins[owners] = [start for (start,) in self._db.execute(query, [str(owners.tolist())])]
+        return Directory(np.ascontiguousarray(keys["id"]), keys, origins)
+
+    def _blobs(self, pages: int) -> Iterator[bytes]:
+        reached = 0
+        for page, blob in self._db.execute("SELECT page, data FROM key_pages ORDER BY page"):
+            if page > reached:
+                yield self._packed(reached, page)
+            yield blob
+            reached = page + 1
+        yield self._packed(reached, pages)
+
+    def _packed(self, first_page: int, end_page: int) -> bytes:
+        rows = self._db.execute(_KEYS_IN, [first_page * KEYS_PER_PAGE, end_page * KEYS_PER_PAGE]).fetchall()
+        return np.array(rows, _KEY).tobytes()
+
+    def missing(self) -> list[int]:
+        """The pages that have keys but no row. The last is left out, since new keys go there."""
+        last = self._db.execute("SELECT coalesce(max(id), 0) FROM keys").fetchone()[0]
+        present = {page for (page,) in self._db.execute("SELECT page FROM key_pages")}
+        if not present and not self._db.execute(f"SELECT 1 FROM keys LIMIT 1 OFFSET {LEAST_KEYS}").fetchone():
+            return []
+        has_keys = "SELECT 1 FROM keys WHERE id >= ? AND id < ? LIMIT 1"
+        return [
+            page
+            for page in range(last // KEYS_PER_PAGE)
+            if page not in present
+            and self._db.execute(has_keys, [page * KEYS_PER_PAGE, (page + 1) * KEYS_PER_PAGE]).fetchone()
+        ]
+
+    def fill(self, pages: list[int]) -> None:
+        rows = ((page, blob) for page in pages if (blob := self._packed(page, page + 1)))
+        self._db.conn.executemany("REPLACE INTO key_pages VALUES (?, ?)", rows)
