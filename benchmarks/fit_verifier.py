@@ -72,7 +72,7 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--pictures", action="store_true", help="fit only the heads for pictures, which is quicker")
-    parser.add_argument("--quick", action="store_true", help="fit on fewer questions, in half the time")
+    parser.add_argument("--quick", action="store_true", help="fit on fewer questions, which is quicker")
     parser.add_argument("--write", action="store_true", help="replace the package's weights with ones fitted on all")
     parser.add_argument(
         "--baselines", nargs="*", default=[], choices=get_args(Strategy), help="to score on the diaries and the week"

@@ -1,11 +1,12 @@
-"""The teacher of turn format 2. It sees the evidence, and lets the student see nothing of it.
+"""The teacher of turn format 2. It sees the evidence, and lets the student see little of it.
 
 Its thoughts are fixed by its moves, and its moves name only results that were shown and words of the question. Which
-result it reads, and whether it reads on, it draws by lot from the chances in the list. So the order of its reads never
-tells which is right, and the evidence decides only how much of such a move is taught.
+result it reads, and whether it reads on, it draws by lot from the chances in the list, and the evidence decides how
+much of such a move is taught. The order of its reads can still hint at which is right: it makes a second search only
+where that finds the evidence, and a quota that balances stays and leaves decides which trajectories are kept.
 
-Nor does it act on what the student cannot know. It looks later whether or not anything has changed, only shows a right
-draft that looks likelier to be wrong, and stays on the likeliest picture, since a picture has no words to judge by.
+It avoids acting on what the student cannot know. It looks later whether or not anything has changed, only shows a
+right draft that looks likelier to be wrong, and stays on the likeliest picture, which has no words to judge by.
 """
 
 import random

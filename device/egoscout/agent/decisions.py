@@ -1,6 +1,6 @@
 """The text of a turn in format 2: a short judgement and one move, as in "Not this: read #2".
 
-The device, the teacher and RL all write and read it here. It takes a quarter of the tokens of a turn in format 1.
+The device, the teacher and RL all write and read it here. It is shorter than a turn in format 1.
 """
 
 import json
