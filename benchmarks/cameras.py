@@ -8,19 +8,20 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import cycle
+from itertools import cycle, product
 from pathlib import Path
 
 import av
 import click
 import cv2
 import numpy as np
-from measure import machine, scout
+from measure import Cost, machine
+from releases import Release, beside_option
 
 from egoscout.arrays import Floats
 from egoscout.media.audio import SAMPLE_RATE, read_sound
 
-RATE = 30
+RATE, RUNS, REPEATS, PIECE_SECONDS = 30, 3, 5, 15
 SPEECH_SHARE, SPEECH_EVERY_SECONDS = 0.15, 30
 # They differ, as people's do: Whisper passes over a sentence that it has just heard, which then costs a second hearing.
 SPEECH = (
@@ -102,29 +103,52 @@ def repeat_clip(clip: Path, seconds: int, times: int, path: Path) -> None:
                         out.mux(packet)
 
 
+def split_clip(clip: Path, seconds: int, folder: Path) -> None:
+    """Into files of this length, without encoding again."""
+    options = {"segment_time": str(seconds), "reset_timestamps": "1"}
+    with av.open(clip) as source, av.open(str(folder / "VID_20240304_08%02d00.mp4"), "w", "segment", options) as out:
+        streams = [out.add_stream_from_template(stream) for stream in source.streams]
+        for packet in source.demux():
+            if packet.dts is not None:
+                packet.stream = streams[packet.stream.index]
+                out.mux(packet)
+
+
+def report(releases: list[Release], name: str, path: Path, seconds: int, *, all_passes: bool = False) -> None:
+    """The first pass is the median of three runs, in which the releases take turns."""
+    firsts: dict[Release, list[Cost]] = {release: [] for release in releases}
+    for turn, release in product(range(RUNS), releases):
+        with tempfile.TemporaryDirectory() as library:
+            firsts[release].append(release.scout("--library", library, "index", "--quick", path))
+            if turn < RUNS - 1:
+                continue
+            first = sorted(firsts[release], key=lambda cost: cost.seconds)[RUNS // 2]
+            line = f"{release.name}, {name}: first pass {seconds / first.seconds:.1f}x, {first.peak_gb:.2f} GB"
+            if all_passes:
+                later = release.scout("--library", library, "index", path)
+                line += f"; all passes {seconds / (first.seconds + later.seconds):.2f}x, {later.peak_gb:.2f} GB"
+            click.echo(line)
+
+
 @click.command(help=__doc__)
 @click.argument("source", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.argument("clips", type=click.Path(file_okay=False, path_type=Path))
-def main(source: Path, clips: Path) -> None:
+@beside_option
+def main(source: Path, clips: Path, releases: list[Release]) -> None:
     click.echo(machine())
     clips.mkdir(parents=True, exist_ok=True)
-    scout("models", "prepare")
+    for release in releases:
+        release.scout("models", "prepare", "image", "text", "speech", "vision")
     for name, form in FORMATS.items():
         if not (clip := clips / f"{name}.mp4").exists():
             make_clip(source, form, clip)
-        with tempfile.TemporaryDirectory() as library:
-            first, later = (scout("--library", library, "index", *flags, clip) for flags in (["--quick"], []))
-        click.echo(
-            f"{name}, {form.seconds} s: first pass {form.seconds / first.seconds:.1f}x, {first.peak_gb:.2f} GB; "
-            f"all passes {form.seconds / (first.seconds + later.seconds):.2f}x, {later.peak_gb:.2f} GB"
-        )
-    for times in (3, 9):
-        with tempfile.TemporaryDirectory() as library:
-            seconds = FORMATS["1080p-h264"].seconds
-            repeat_clip(clips / "1080p-h264.mp4", seconds, times, long := Path(library, "long.mp4"))
-            first = scout("--library", library, "index", "--quick", long)
-        speed = times * seconds / first.seconds
-        click.echo(f"1080p-h264 repeated {times} times: first pass {speed:.1f}x, {first.peak_gb:.2f} GB")
+        report(releases, f"{name}, {form.seconds} s", clip, form.seconds, all_passes=True)
+    seconds = FORMATS["1080p-h264"].seconds
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as pieces:
+        repeat_clip(clips / "1080p-h264.mp4", seconds, REPEATS, long := Path(folder, "long.mp4"))
+        report(releases, f"1080p-h264 repeated {REPEATS} times", long, REPEATS * seconds)
+        split_clip(long, PIECE_SECONDS, Path(pieces))
+        report(releases, f"the same in files of {PIECE_SECONDS} s", Path(pieces), REPEATS * seconds)
 
 
 if __name__ == "__main__":

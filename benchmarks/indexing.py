@@ -1,18 +1,20 @@
-"""Speed, memory and library size of indexing a folder, beside the plain pipeline.
+"""The first pass's speed, memory and recall on DATA's footage and kitchens, beside the plain pipeline.
 
-Leaves the library as it was after the first pass in OUT/first and finished in OUT/all, for `scout eval`.
+The libraries stay in OUT, for `scout eval`. With --all-passes, the footage is then indexed to the end.
 """
 
+import json
 import shutil
 import time
 from pathlib import Path
 
 import click
 import cv2
-from measure import machine, scout
+from measure import machine
+from releases import PRESENT, Release, beside_option
 
-from egoscout import Memory
 from egoscout.config import ModelSettings
+from egoscout.media.tracks import length_of
 
 
 def plain_speed(videos: list[Path], seconds_each: int) -> float:
@@ -39,29 +41,47 @@ def plain_speed(videos: list[Path], seconds_each: int) -> float:
     return covered / (time.perf_counter() - began)
 
 
+def videos_of(wearer: Path) -> list[Path]:
+    return sorted((wearer / "recordings").rglob("*.mp4"))
+
+
+def recall(release: Release, libraries: dict[Path, Path]) -> str:
+    script = Path(__file__).with_name("recall.py")
+    found = (release.python(script, library, wearer / "questions.jsonl") for wearer, library in libraries.items())
+    places = [place for own in found for place in json.loads(own)]
+    hits = {depth: sum(0 < place <= depth for place in places) for depth in (1, 5, 10)}
+    return ", ".join(f"recall@{depth} {n} of {len(places)} ({n / len(places):.1%})" for depth, n in hits.items())
+
+
 @click.command(help=__doc__)
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("out", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--plain-seconds", default=10, help="How much of each video the plain pipeline is timed on.")
-def main(folder: Path, out: Path, plain_seconds: int) -> None:
+@click.option("--all-passes", is_flag=True)
+@beside_option
+def main(data: Path, out: Path, plain_seconds: int, all_passes: bool, releases: list[Release]) -> None:
     if out.exists():
         raise click.UsageError(f"{out} exists, and finished work would not be timed. Name a new folder.")
     click.echo(machine())
-    scout("models", "prepare")
-    click.echo(f"scout --help: {sorted(scout('--help').seconds for _ in range(5))[2]:.2f} s")
-    first = scout("--library", out / "first", "index", "--quick", folder)
-    with Memory.open(out / "first") as memory:
-        recordings = memory.recordings()
-    length = sum((each.end - each.start).total_seconds() for each in recordings)
-    click.echo(f"first pass: {length / 60:.1f} min at {length / first.seconds:.1f}x real time, {first.peak_gb:.2f} GB")
-    shutil.copytree(out / "first", out / "all")
-    later = scout("--library", out / "all", "index", folder)
-    click.echo(f"all passes: {length / (first.seconds + later.seconds):.2f}x real time, {later.peak_gb:.2f} GB")
-    click.echo(f"library: {(out / 'all/library.db').stat().st_size / 1e6 / (length / 3600):.1f} MB an hour")
-    plain = plain_speed([Path(each.path) for each in recordings if each.kind == "video"], plain_seconds)
-    click.echo(
-        f"plain pipeline: {plain:.2f}x real time; the first pass is {length / first.seconds / plain:.1f} times that"
-    )
+    footage, kitchens = data / "footage", sorted(path.parent for path in data.glob("kitchens/*/questions.jsonl"))
+    plain = plain_speed(videos_of(footage), plain_seconds)
+    click.echo(f"plain pipeline: {plain:.2f}x real time")
+    for release in releases:
+        release.scout("models", "prepare", "image", "text")
+        for name, wearers in (("footage", [footage]), ("kitchens", kitchens)):
+            libraries = {wearer: out / release.name / wearer.name for wearer in wearers}
+            costs = [release.scout("--library", libraries[w], "index", "--quick", w / "recordings") for w in wearers]
+            length = sum(length_of(video) for wearer in wearers for video in videos_of(wearer))
+            speed, peak = length / sum(cost.seconds for cost in costs), max(cost.peak_gb for cost in costs)
+            click.echo(f"{release.name}, {name}: {speed:.1f}x real time, {speed / plain:.1f}x plain, {peak:.2f} GB")
+            click.echo(f"  {recall(release, libraries)}")
+            if all_passes and release == PRESENT and name == "footage":
+                shutil.copytree(libraries[footage], finished := out / "finished")
+                later = release.scout("--library", finished, "index", footage / "recordings")
+                size = (finished / "library.db").stat().st_size / 1e6 / (length / 3600)
+                speed = length / (costs[0].seconds + later.seconds)
+                click.echo(f"  all passes: {speed:.2f}x real time, {later.peak_gb:.2f} GB, {size:.1f} MB an hour")
+                click.echo(f"  {recall(release, {footage: finished})}")
 
 
 if __name__ == "__main__":

@@ -51,4 +51,6 @@ fi
 install_llama
 step packages "Installing egoscout and the packages that it needs."
 "${install[@]}" --editable "$package" || fail "Installing failed; pip's reason is above. Mend that and run this again."
+# Where Python is told to write no bytecode, as in many containers, every command would compile these again.
+env -u PYTHONDONTWRITEBYTECODE .venv/bin/python -c 'import egoscout.cli, egoscout.memory, egoscout.models.onnx' || true
 echo "$stamp $package" > .venv/installed

@@ -97,6 +97,21 @@ def test_a_failed_mend_keeps_the_old_files_and_the_listing_says_damaged(scout, h
         cache.prepared("policy", POLICY, models)
 
 
+def test_an_image_model_of_an_earlier_release_is_prepared_again_or_else_stays(scout, models, monkeypatch, caplog):
+    def fail(*given, **options):
+        tried.append(given[0])
+        raise ModelError("The hub is out of reach.")
+
+    (place := cache.location("image", load_settings().models.image, models)).mkdir(parents=True)
+    tried = []
+    monkeypatch.setattr(cache, "make", fail)
+    for manifest in ({}, {"revision": files.IMAGE_REVISION}):
+        (place / files.MANIFEST).write_text(json.dumps(manifest))
+        checksums.write_checksums(place)
+        assert (scout("models", "prepare", "image")[0], tried) == (0, ["image"])
+    assert "still works" in caplog.text
+
+
 def test_damage_that_reached_the_hubs_cache_through_a_link_is_not_copied_back(scout, hub, models, tmp_path):
     (snapshot := Path(hub.cache, f"models--{POLICY.replace('/', '--')}", "snapshots", REVISION)).mkdir(parents=True)
     (blob := tmp_path / hashlib.sha256(WEIGHTS).hexdigest()).write_bytes(WEIGHTS)

@@ -150,7 +150,8 @@ def test_a_provider_that_fails_in_use(request, monkeypatch, caplog, capsys, role
     fuse.uses = good_uses
     capsys.readouterr()
     assert np.array_equal(use(model), expected) and np.array_equal(use(model), expected)
-    assert "CPU" in model.runs_on and fuse.failures == 1 and not capsys.readouterr().out
+    at_once = len(probes.pictures()) if role == "image" else 1
+    assert "CPU" in model.runs_on and 1 <= fuse.failures <= at_once and not capsys.readouterr().out
     assert_one_warning(caplog, provider, "CUBLAS failure 3")
 
 

@@ -73,6 +73,8 @@ def test_a_stopped_command_leaves_no_worker_and_no_traceback(tmp_path, number, s
         with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, start_new_session=True) as command:
             parent = psutil.Process(command.pid)
             until(lambda: any("spawn_main" in " ".join(child.cmdline()) for child in parent.children()))
+            if number == signal.SIGKILL:  # Python itself complains if the worker has not yet been told its job.
+                until(lambda: any(child.num_threads() > 1 for child in parent.children()))
             assert "numpy" not in (Path(f"/proc/{command.pid}/maps").read_text() if sys.platform == "linux" else "")
             (os.killpg if number == signal.SIGINT else os.kill)(command.pid, number)
             # The pipe closes only when the worker has gone too.

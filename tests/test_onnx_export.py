@@ -7,6 +7,8 @@ from functools import partial
 import numpy as np
 import onnx
 import pytest
+import torch
+import transformers
 from conftest import run_main
 from mock_gpu import install_gpu
 from scripted import write_video
@@ -16,9 +18,11 @@ from tiny_embedders import write_bert, write_siglip
 from egoscout.config import ModelSettings
 from egoscout.errors import ModelError
 from egoscout.models import cache, cuda, engines, files
-from egoscout.models.onnx import SentenceEmbedder
+from egoscout.models.engine_graph import EngineGraph
+from egoscout.models.onnx import SentenceEmbedder, SiglipEmbedder
 from egoscout_export import bundles, probes, tensorrt_engines
 from egoscout_export.cli import main
+from egoscout_export.image_tower import ImageTower
 from egoscout_export.onnx_export import CALIBRATED, export_onnx
 from egoscout_export.samples import Examples
 
@@ -60,6 +64,26 @@ def test_an_export_agrees_with_its_source_and_tensorrt_builds_it(tmp_path, examp
     for graph in out.glob("*.onnx"):
         assert mostly_stored_as(graph) == {"fp32": np.float32, "fp16": np.float16, CALIBRATED: np.int8}[precision]
         assert tensorrt_engines.serialised(graph).nbytes > graph.stat().st_size / 4
+
+
+def test_the_rewritten_image_tower_computes_what_the_original_does_and_merges_equal_tokens_for_free(tmp_path):
+    tower = transformers.SiglipModel.from_pretrained(write_siglip(tmp_path / "source")).eval().vision_model
+    with torch.no_grad():
+        pixels = torch.randn(1, 3, 32, 32, generator=torch.Generator().manual_seed(0))
+        assert torch.allclose(ImageTower(tower)(pixels), tower(pixels).pooler_output, atol=1e-4)
+        tower.embeddings.position_embedding.weight.zero_()
+        pixels = torch.cat([pixels[..., :8, :8].repeat(1, 1, 1, 4), pixels[..., 8:16, :8].repeat(1, 1, 3, 4)], dim=2)
+        assert torch.allclose(ImageTower(tower, {0.5: 0.25})(pixels), tower(pixels).pooler_output, atol=1e-3)
+
+
+def test_an_engine_is_given_pictures_in_batches(tmp_path, monkeypatch):
+    install_gpu(monkeypatch)
+    export_onnx(str(write_siglip(tmp_path / "source")), "fp32", out := tmp_path / "out", engines_in=tmp_path / "cache")
+    pictures, sizes, run = probes.pictures() * 5, [], EngineGraph.run
+    expected = SiglipEmbedder(out, ModelSettings(provider="cpu")).embed_pictures(pictures)
+    monkeypatch.setattr(EngineGraph, "run", lambda self, feed: sizes.append(len(feed["pixels"])) or run(self, feed))
+    found = SiglipEmbedder(out, ModelSettings(cache=str(tmp_path / "cache"))).embed_pictures(pictures)
+    assert sizes[-2:] == [16, 4] and found == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_check_fails_another_models_export(export, text_export, tmp_path, examples):

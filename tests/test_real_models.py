@@ -58,6 +58,15 @@ def test_the_image_embedder_matches_pictures_to_words(models):
     assert (pictures @ texts.T).argmax(axis=1).tolist() == [0, 1]
 
 
+def test_a_glance_is_close_to_a_full_look_and_depends_on_no_other_picture(models):
+    if not models.image.can_glance:
+        pytest.skip("the image model was prepared by an earlier release: run 'scout models prepare'")
+    cards = [card("EXIT", "green"), card("SALE", "red"), card("OPEN", "navy")]
+    glances = models.image.glance_at(cards)
+    assert 0.95 < (glances * models.image.embed_pictures(cards)).sum(axis=1).min() < 0.9999
+    assert np.array_equal(glances[1:2], models.image.glance_at(cards[1:2]))
+
+
 def test_the_vision_model_reads_and_remembers_each_picture(models):
     def weights(colour):
         return models.vision.weigh([card("EXIT", colour)], "What colour is the background?", ["Green", "Red"])

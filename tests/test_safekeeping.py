@@ -21,9 +21,10 @@ from test_forgetting_versions import text_of
 from egoscout import Memory, restore
 from egoscout.errors import InputError, LibraryError
 from egoscout.store.library import Library
+from egoscout.store.vectors import image_space
 from egoscout.time import Span
 
-FORMAT_2_COMMIT, FORMAT_3_COMMIT = "a5967a0", "776818d"
+FORMAT_2_COMMIT, FORMAT_3_COMMIT, FORMAT_4_COMMIT = "a5967a0", "776818d", "8a612d6"
 
 
 def all_bytes(folder):
@@ -223,6 +224,22 @@ def written_by(day, tmp_path, monkeypatch):
         return tmp_path / "old"
 
     return write
+
+
+def test_a_library_of_format_4_opens_whole_and_its_vectors_can_be_indexed(written_by, memory, tmp_path, monkeypatch):
+    monkeypatch.setattr("egoscout.store.shards.SHARD_SLOTS", 2)
+    old_library, space = written_by(FORMAT_4_COMMIT), image_space(memory.models.identity("image"))
+    frog = memory.models.image.embed_texts(["frog"])
+    with closing(Library(old_library, read_only=True)) as library:
+        lines, frames = (
+            [line.text for line in library.texts.within(Span())],
+            library.vectors.scored(space, frog, Span()),
+        )
+    with Memory(old_library, memory.settings, memory.models) as opened:
+        opened.index(write_timeline(tmp_path / "later.jsonl", [("2024-03-09 08:00", "I wake.")]))
+        assert (text_of(opened), len(opened.answers()), opened.library.problems()) == ([*lines, "I wake."], 3, [])
+        assert opened.library.vectors.shards.exist(space) and len(frames.starts)
+        assert sorted(opened.library.vectors.scored(space, frog, Span()).starts) == sorted(frames.starts)
 
 
 def test_a_library_of_format_3_opens_whole_and_its_speech_gets_voices(written_by, memory, day, tmp_path, ears):

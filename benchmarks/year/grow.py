@@ -33,6 +33,7 @@ class Grower:
 
     def __init__(self, memory: Memory, text: Memory, footage: Memory, queries: list[Query]) -> None:
         self._library, self._text_path, self.weeks = memory.library, text.library.path, 0
+        self._footage_path = footage.library.path
         searcher, self._chance = Searcher(memory.library, memory.models), np.random.default_rng(0)
         self.queries = {
             searcher.text_space: [query.text_vectors for query in queries],
@@ -44,17 +45,18 @@ class Grower:
         self._noise = self._chance.standard_normal(1 << 24, np.float32)
 
     def add_week(self) -> None:
-        copies, back = [], self.weeks * WEEK
+        copies, videos, back = [], [], self.weeks * WEEK
         with self._library.transaction():
             for source, space, vectors in self._days:
                 copies.append((self._copy(source, source.start - back, space, vectors), source.id))
                 filled = 0.0
                 while filled < WEEK_HOURS * 3600 / len(self._days):
                     video, space, vectors = next(self._videos)
-                    self._copy(video, source.start - back + filled, space, vectors)
+                    videos.append((self._copy(video, source.start - back + filled, space, vectors), video.id))
                     filled += video.duration
         with closing(sqlite3.connect(self._library.path)) as db, db:
             db.execute("ATTACH ? AS source", [str(self._text_path)])
+            db.execute("ATTACH ? AS footage", [str(self._footage_path)])
             for table, columns in (
                 ("lines", "start, end, kind, text, speaker, model"),
                 ("keys", "start, end, kind, text, model"),
@@ -63,6 +65,10 @@ class Grower:
                     f"INSERT INTO main.{table} SELECT NULL, ?, {columns} FROM source.{table} WHERE recording_id = ?",
                     copies,
                 )
+            for schema, pairs in (("source", copies), ("footage", videos)):
+                columns = "name, is_first, model, options, done_until, finished"
+                query = f"INSERT INTO main.passes SELECT ?, {columns} FROM {schema}.passes WHERE recording_id = ?"
+                db.executemany(query, pairs)
         self.weeks += 1
 
     def _copy(self, source: StoredRecording, start: float, space: str, found: TimedVectors) -> int:

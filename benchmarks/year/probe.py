@@ -1,6 +1,7 @@
 """Times searches of a library that grow.py made, with the models loaded, and prints the figures as JSON.
 
 Each search opens the library anew, as the page and the command line do, so that it reuses nothing but the models.
+The searches run twice, since the first reading of a large file also measures the disk.
 """
 
 import json
@@ -51,8 +52,14 @@ def main(library: Path, ask: bool) -> None:
     with Memory.open(library) as memory:
         last = max(each.span.end for each in memory.library.recordings.within(Span()))
         end = datetime.fromtimestamp(last + 1, timezone.utc)
-        searches = seconds_for_each(memory, texts, lambda fresh, text: fresh.search(text, before=end))
-        figures = {"median search s": statistics.median(searches), "slowest search s": max(searches)}
+        first, searches = (
+            seconds_for_each(memory, texts, lambda fresh, text: fresh.search(text, before=end)) for _ in range(2)
+        )
+        figures = {
+            "median first search s": statistics.median(first),
+            "median search s": statistics.median(searches),
+            "slowest search s": max(searches),
+        }
         figures |= {f"top ten kept, {space.partition(':')[0]}": kept(memory, space, exact[space]) for space in exact}
         if ask:
             questions = seconds_for_each(memory, texts, lambda fresh, text: fresh.ask(text, at=end))

@@ -449,7 +449,7 @@ class Memory:
         if self.library.forgotten.needs_scrubbing():
             self.library.scrub()
             self._embed_new_text(span)
-            gather_all(self.library, self.models)
+            gather_all(self.library, self.models, shown=True)
 
     def _embed_new_text(self, span: Span) -> None:
         """The lines beside erased ones have lost their vectors. Without a model, the next indexing makes them."""

@@ -55,6 +55,7 @@ def _members(keys: Any, attention: Any, count: int) -> Any:
     """For each of the `count` tokens that stay, a row with 1 for itself and for each token that joins it."""
     keys = torch.nn.functional.normalize(keys, dim=-1)
     distances = (1 - keys @ keys.T).clamp(min=1e-5)
+    attention = attention * torch.linspace(1, 1.001, len(keys))  # Of tokens that tie, only one must be the best.
     # No two keys are further apart than 2, so the token with the most attention always stays.
     to_a_better = torch.where(attention[None] > attention[:, None], distances, 4).amin(1)
     kept = (to_a_better * attention).topk(count).indices

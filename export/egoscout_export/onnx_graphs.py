@@ -2,6 +2,7 @@
 
 import logging
 import re
+import shutil
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -36,6 +37,14 @@ def _is_large(model: Any) -> bool:
 def save(model: Any, path: Path) -> None:
     remove(path)
     onnx.save(model, path, save_as_external_data=_is_large(model), location=f"{path.name}_data")
+
+
+def set_weights_apart(graph: Path) -> None:
+    """ONNX Runtime then maps them, and reads of a large vocabulary only the rows that it uses."""
+    model = onnx.load(graph)
+    remove(graph)
+    onnx.save(model, graph, save_as_external_data=True, location=f"{graph.name}_data")
+    shutil.copymode(graph, f"{graph}_data")  # It is written for its owner alone.
 
 
 def remove(graph: Path) -> None:

@@ -123,6 +123,7 @@ def convert(checkpoint: Checkpoint, out: Path) -> dict[str, Any]:
         (onnx_graphs.EVERY_LAYER,),
         lambda: probes.mean_cosine(exported().embed_texts(probes.TEXTS), read),
     )[0]
+    onnx_graphs.set_weights_apart(out / files.TEXT_TOWER)
     return layout | {"checks": checks, "revision": files.IMAGE_REVISION}
 
 

@@ -98,6 +98,12 @@ class FirstFrames(FramePass):
         views.damage, views.is_empty = damage, not frames
         return views
 
+    def _store(self, recording_id: int, views: Views) -> None:
+        super()._store(recording_id, views)
+        # If this pass is run again after the denser one, its rough vectors may take the place of good ones.
+        if views.offsets and self._heavy.glances:
+            self._library.recordings.rewind_pass(recording_id, "dense", views.offsets[0] // UNIT_SECONDS * UNIT_SECONDS)
+
     def _embed(self, recording: StoredRecording, found: Sequence[Picture]) -> Floats:
         will_do = self._is_redone_later and recording.kind == "video"
         return self._heavy.glance_at(found) if will_do else self._heavy.embed_pictures(found)

@@ -26,12 +26,11 @@ def gather(library: Library, models: Models) -> Iterator[float]:
         with library.transaction():
             shards.dissolve(worn)
     for space in (text_space(models.identity("text")), image_space(models.identity("image"))):
-        while True:
-            with library.locks.turn():
-                if not (draft := shards.draft(space)):
-                    break
-                with library.transaction():
-                    shards.add(draft)
+        while draft := shards.draft(space):
+            with library.transaction():
+                is_stored = shards.add(draft)
+            if not is_stored:  # Another indexer is at work on those blocks, and will gather them when it is done.
+                break
             yield 0
 
 

@@ -53,6 +53,7 @@ class Indexer:
     `on_reading` is told of each file before it is read, with the role of the model in use, and of None afterwards.
     `on_progress` is told when work on a file has been stored.
     Unless `reads_ahead` is false, other passes and the next files are worked on meanwhile, and may be to blame.
+    `on_reading_ahead` is then told of the first of those files, and of None afterwards.
     """
 
     def __init__(
@@ -64,10 +65,12 @@ class Indexer:
         progress: bool,
         on_reading: Callable[[Path | None, Role | None], None] = lambda *_: None,
         on_progress: Callable[[Path], None] = lambda _: None,
+        on_reading_ahead: Callable[[Path | None], None] = lambda _: None,
         reads_ahead: bool = True,
     ) -> None:
         self._library, self._models, self._zone, self._progress = library, models, settings.zone, progress
         self._on_reading, self._on_progress, self._reads_ahead = on_reading, on_progress, reads_ahead
+        self._on_reading_ahead = on_reading_ahead
         self._passes = Passes(library, models, settings)
         self._settings, self._kept_since = settings, settings.index.kept_since
         self._report = IndexReport()
@@ -240,9 +243,12 @@ class Indexer:
         # Each photo counts as a second, so that a folder of them moves the bar.
         total = sum(job.recording.duration - job.resume + 1 for _, job in turns)
         with ExitStack() as cleanup, progress_bar(label, total, shown=self._progress) as bar:
-            for each, jobs in waiting if self._reads_ahead else ():
-                cleanup.callback(each.expect, ())
-                each.expect(jobs)
+            for each, jobs in waiting:
+                if self._reads_ahead and each.expect:
+                    self._on_reading_ahead(jobs[0].path)
+                    cleanup.callback(self._on_reading_ahead, None)
+                    cleanup.callback(each.expect, ())
+                    each.expect(jobs)
             for each, job in turns:
                 left = job.recording.duration - job.resume + 1
                 for covered in self._units(each, job):

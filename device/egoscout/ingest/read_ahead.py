@@ -5,7 +5,7 @@ it is still what is asked for.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from egoscout.arrays import Floats, Picture
 from egoscout.ingest.frames import Stretch
+from egoscout.threads import Threads
 
 LEAST_BATCH, FRAMES_PER_CORE = 16, 4
 MOST_DECODERS = 4
@@ -39,7 +40,7 @@ class ReadAhead:
     def __init__(self, decode: Callable[[Stretch, int], Views], every: float, cores: int) -> None:
         self._decode, self._every, self._cores = decode, every, cores
         self._batch = max(LEAST_BATCH, FRAMES_PER_CORE * cores)
-        self._decoders = ThreadPoolExecutor(min(cores, MOST_DECODERS), "decoder")
+        self._decoders = Threads(min(cores, MOST_DECODERS))
         self._started: dict[Stretch, Future[Views]] = {}
 
     def take(self, wanted: Stretch, upcoming: Iterable[Stretch], embed: Callable[[Sequence[Picture]], Floats]) -> Views:

@@ -64,7 +64,10 @@ def recognise(library: Library, path: Path, identity: str, facts: Probe) -> Reco
     earlier += [old for old in nearby if _has_grown(path, old) or (old == previous and _corrects(facts, old))]
     forebears += map(versions.current, earlier)
     others = [each for each in dict.fromkeys(forebears) if each.fingerprint != identity]
-    grown_from = frozenset(old.id for old in earlier if _holds_all_of(library, path, old))
+    alike = (old for old in earlier if versions.current(old).mark in content.begins_with)
+    grown_from = frozenset(
+        old.id for old in alike if facts.duration > old.duration and _holds_all_of(library, path, old)
+    )
     return Recognised(path, facts, version, others, list(dict.fromkeys(earlier)), grown_from)
 
 

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -21,6 +20,7 @@ from egoscout.models.offload.routing import BacklogModels
 from egoscout.store.library import Library
 from egoscout.store.recordings import StoredRecording
 from egoscout.store.spoken_lines import SpokenLine
+from egoscout.threads import Threads
 from egoscout.time import Span, merged
 
 SPEECH_UNIT_SECONDS = 300
@@ -54,7 +54,7 @@ class SpeechPass:
     def __init__(self, library: Library, models: Models, heavy: BacklogModels, cores: int) -> None:
         self._library, self._models, self._heavy = library, models, heavy
         self._count, self._loading = min(cores, MOST_LISTENERS), threading.Lock()
-        self._listeners = ThreadPoolExecutor(self._count, "listener")
+        self._listeners = Threads(self._count)
         self._jobs: Sequence[Job] = ()
         self._places: dict[int, int] = {}
         self._started: dict[int, _Listening] = {}
@@ -77,7 +77,7 @@ class SpeechPass:
         if listening := self._started.get(job.recording.id):
             listening.is_dropped |= (listening.job, listening.hidden) != (job, hidden)
         if not listening or listening.is_dropped:
-            return _hear(job, hidden, self._heavy.transcribe)
+            return _hear(job, hidden, self._transcribe_here if listening else self._heavy.transcribe)
         if isinstance(heard := listening.results.get(), BaseException):
             listening.is_dropped = True
             raise heard

@@ -45,7 +45,7 @@ class Pass:
     run: Callable[[StoredRecording, Path, float], Iterator[Unit]]
     is_optional: bool = False
     """Whether the other passes go on where its model cannot be had."""
-    expect: Callable[[Sequence[Job]], None] = lambda _: None
+    expect: Callable[[Sequence[Job]], None] | None = None
     """Is told which recordings will be run in turn, so that it can read ahead."""
 
 

@@ -57,13 +57,18 @@ def fingerprint(path: Path) -> str:
 
 
 def body_digest(path: Path, size: int) -> str:
-    """Of samples from a file's first `size` bytes. It leaves out both ends, which a recorder rewrites as it goes."""
-    edge, digest = min(size // 8, _BLOCK), hashlib.blake2b(digest_size=16)
-    step = max((size - 2 * edge) // _SAMPLES, 1)
+    """Of a file's first `size` bytes, but for both ends, which a recorder rewrites as it goes.
+
+    As in `fingerprint`, only a long video is sampled.
+    """
+    first, end = min(size // 8, _BLOCK), size - min(size // 8, _SAMPLE_BYTES)
+    is_sampled = size > _HASHED_WHOLE_BYTES and path.suffix.lower() not in AUDIO_SUFFIXES
+    step, length = ((end - first) // _SAMPLES, _SAMPLE_BYTES) if is_sampled else (_BLOCK, _BLOCK)
+    digest = hashlib.blake2b(digest_size=16)
     with path.open("rb") as file:
-        for end in range(size - edge, edge, -step):
-            file.seek(start := max(end - min(step, _SAMPLE_BYTES), edge))
-            digest.update(file.read(end - start))
+        for stop in range(end, first, -step):
+            file.seek(start := max(stop - length, first))
+            digest.update(file.read(stop - start))
     return digest.hexdigest()
 
 

@@ -4,7 +4,6 @@ Threads that share one input wait for each other at every operator, and spin aga
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +13,7 @@ import numpy as np
 from egoscout.arrays import Floats
 from egoscout.config import ModelSettings
 from egoscout.models.graphs import PROVIDERS, Graph, RuntimeGraph, graph_places
+from egoscout.threads import Threads
 
 Item = TypeVar("Item")
 Feed = Mapping[str, Any]
@@ -36,8 +36,7 @@ class SideBySide:
     def _run_each(self, items: Sequence[Item], feed: Callable[[Item], Feed], graph: Graph) -> list[Floats]:
         # An int8 graph takes no batch: it scales activations by the batch, so a result would depend on its companions.
         if isinstance(graph, RuntimeGraph) and (self._batch == 1 or graph.runs_on.endswith(PROVIDERS["cpu"])):
-            with ThreadPoolExecutor(self._cores) as cores:
-                return list(cores.map(lambda item: graph.run(feed(item)), items))
+            return list(Threads(self._cores).map(lambda item: graph.run(feed(item)), items))
         batches = (items[first : first + self._batch] for first in range(0, len(items), self._batch))
         return [graph.run(_joined(list(map(feed, batch)))) for batch in batches]
 

@@ -5,7 +5,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from egoscout.errors import ModelError
-from egoscout.models.interfaces import Message
+from egoscout.models.interfaces import Glancer, Message
 
 _QUESTION = "Where are the keys?"
 
@@ -21,6 +21,7 @@ def try_out(role: str, model: Any) -> None:
     numbers = []
     if role == "image":
         numbers += [model.embed_pictures([picture]), model.embed_texts([_QUESTION])]
+        numbers += [model.glance_at([picture])] if isinstance(model, Glancer) else []
     elif role == "text":
         numbers.append(model.embed_texts([_QUESTION]))
     elif role == "reranker":

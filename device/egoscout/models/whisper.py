@@ -8,7 +8,6 @@ import copy
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -27,6 +26,7 @@ from egoscout.heard import SENTENCE_ENDS, Word, text_of
 from egoscout.models.ctranslate import open_ctranslate
 from egoscout.models.interfaces import Utterance
 from egoscout.models.speech_windows import RATE, Window, is_clearly_speech, packed, voiced, without_words
+from egoscout.threads import Threads
 from egoscout.time import Span
 
 BEAMS = 4
@@ -108,13 +108,13 @@ class _Listener:
         self._heard_languages: Counter[str] = Counter()
 
     def words_in(self, parts: Sequence[Span], *, is_second_try: bool = False) -> list[Word]:
-        with ThreadPoolExecutor(self._workers) as workers:
-            tries = list(workers.map(partial(self._hear_if_clear, is_second_try), packed(parts)))
-            for each in tries:
-                self._heard_languages.update(each.languages)
-            unclear = [each.hear_in for each in tries if each.hear_in]
-            rest = workers.map(lambda hear_in: hear_in(self._heard_languages.most_common(1)[0][0]), unclear)
-            return [word for words in (*(each.words for each in tries), *rest) for word in words]
+        workers = Threads(self._workers)
+        tries = list(workers.map(partial(self._hear_if_clear, is_second_try), packed(parts)))
+        for each in tries:
+            self._heard_languages.update(each.languages)
+        unclear = [each.hear_in for each in tries if each.hear_in]
+        rest = workers.map(lambda hear_in: hear_in(self._heard_languages.most_common(1)[0][0]), unclear)
+        return [word for words in (*(each.words for each in tries), *rest) for word in words]
 
     def _hear_if_clear(self, is_second_try: bool, window: Window) -> _Try:
         features = self._model.feature_extractor(window.sound(self._samples))[..., :-1]

@@ -1,5 +1,6 @@
 """The process that keeps the models loaded for a watcher. It is apart, so that a question cannot crash the watcher."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -59,6 +60,8 @@ def _reside(settings: Settings, commands: Mapping[str, "Command"], make_models: 
     """It listens once the models for a search are prepared and loaded, so that no command waits for both."""
     from egoscout.resident.server import Resident, listening  # Here, so that the watcher never loads a decoder.
 
+    # Nobody reads what a worker would forward. Each command is sent its own warnings.
+    logging.getLogger("egoscout").handlers = [logging.NullHandler()]
     models = make_models(settings)
     while not _warm_up(models):
         time.sleep(CHECK_SECONDS)

@@ -18,7 +18,9 @@ def hand_over(
     command: str, arguments: Mapping[str, Any], settings: Settings, on_remark: Callable[[str], None]
 ) -> list[str] | None:
     """The lines of the command's output, or None if this process must run it. `on_remark` gets standard error's."""
-    ask = settings.ask.model_dump() | {"policy": wire.with_full_path(settings.ask.policy)}
+    ask = settings.ask.model_dump()
+    if ask["policy"].strip().lower() not in ("planner", "model"):
+        ask["policy"] = wire.with_full_path(ask["policy"])
     for host in notes.HOSTS:
         if path := notes.socket_of(settings.library_path, host):
             request = {"command": command, "arguments": arguments, "ask": ask, "outlook": wire.outlook(settings)}

@@ -43,6 +43,5 @@ def recorded_seconds(parts: Iterable[Part]) -> float:
 
 def unindexed(library: Library, image_model: str, scope: Span) -> list[Span]:
     """The parts of `scope` that are recorded but have not had their first pass."""
-    states = library.recordings.states(image_model)
-    recordings = library.recordings.within(scope) if scope.length >= 0 else []
-    return [each.span.within(scope) for each in recordings if states.get(each.id) == "pending"]
+    pending = library.recordings.pending(image_model, scope) if scope.length >= 0 else []
+    return [span.within(scope) for span in pending]

@@ -35,9 +35,9 @@ class Footage:
         self._searcher, self._library, self._horizon = searcher, searcher.library, horizon
         self._embedded: dict[tuple[int, float], Floats] = {}
         self._originals: dict[int, Path | None] = {}
+        self._pictured: dict[Span, list[tuple[StoredRecording, Span]]] = {}
         self.missing: dict[str, str] = {}
         """Each original for which thumbnails stood in, and why."""
-        """Originals for which a thumbnail had to stand in."""
 
     @property
     def embedded_frames(self) -> int:
@@ -46,9 +46,11 @@ class Footage:
     def pictured(self, span: Span) -> list[tuple[StoredRecording, Span]]:
         """Each video or photo in a span, with each part of it that is inside."""
         span = span.within(Span(end=self._horizon))
-        recordings = self._library.recordings.within(span) if span.length >= 0 else []
-        visible = self._library.forgotten.visible
-        return [(each, part) for each in recordings if each.has_pictures for part in visible(each, span)]
+        if span not in self._pictured:
+            recordings = self._library.recordings.within(span) if span.length >= 0 else []
+            visible = self._library.forgotten.visible
+            self._pictured[span] = [(r, part) for r in recordings if r.has_pictures for part in visible(r, span)]
+        return self._pictured[span]
 
     def spread(self, span: Span, count: int) -> list[tuple[int, float]]:
         """Up to `count` instants, even over the recorded parts of a span and at least a second apart."""

@@ -1,6 +1,6 @@
 """Fusing the channels into ranked moments."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import wait
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -16,6 +16,7 @@ from egoscout.search.when import When
 from egoscout.store.library import Library
 from egoscout.store.texts import StoredLine
 from egoscout.store.vectors import Times, image_space, text_space
+from egoscout.threads import Threads
 from egoscout.time import Span
 
 CHANNEL_REACH_SECONDS = 10
@@ -85,11 +86,13 @@ class Searcher:
         return matches, scores, read > seen
 
     def _matches(self, query: Query, span: Span) -> tuple[Matches, Matches]:
-        with ThreadPoolExecutor(1) as beside:
-            # The image model's text tower is slow to load and to run. If it fails here, `views` meets that again.
-            if self.library.vectors.has_any(self.image_space, span) and self.models.is_ready("image"):
-                beside.submit(lambda: query.image_vectors)
+        # The image model's text tower is slow to load and to run. If it fails here, `views` meets that again.
+        is_needed = self.library.vectors.has_any(self.image_space, span) and self.models.is_ready("image")
+        embedding = [Threads(1).submit(lambda: query.image_vectors)] if is_needed else []
+        try:
             text = match_text(self.library, self.text_space, query, span)
+        finally:
+            wait(embedding)
         return text, self.views(query, span)
 
     def views(self, query: Query, span: Span) -> Matches:

@@ -6,6 +6,7 @@ their table. So the pages are never wrong, only more or less complete.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,8 @@ from egoscout.time import Span
 
 # Fewer keys than this are looked up about as quickly one by one.
 LEAST_KEYS = 50_000
+# Small enough that the allocator reuses the memory. One array of all would be mapped afresh for every search.
+_PAGES_PER_CHUNK = 64
 _COUNTED_ONE_IN, _ENOUGH_COUNTED = 32, 100
 _KEY = np.dtype([("id", "<u4"), ("owner", "<u4"), ("start", "<f8"), ("end", "<f8"), ("is_scene", "?")])
 _KEYS_IN = "SELECT id, recording_id, start, end, kind = 'scene' FROM keys WHERE id >= ? AND id < ? ORDER BY id"
@@ -23,26 +26,30 @@ _KEYS_IN = "SELECT id, recording_id, start, end, kind = 'scene' FROM keys WHERE 
 
 @dataclass(frozen=True)
 class Directory:
-    """Every key, in order of id, and for each recording's id its start."""
+    """Every key in order of id, in chunks that are not empty, and for each recording's id its start."""
 
-    ids: NDArray[np.uint32]
-    keys: NDArray[np.void]
+    chunks: list[NDArray[np.void]]
     origins: NDArray[np.float64]
 
     def count(self, span: Span) -> int:
         """About how many start in the span, and never 0 if any does."""
         for step in (_COUNTED_ONE_IN, 1):
-            starts = self.keys["start"][::step] + self.origins[self.keys["owner"][::step]]
-            if (found := int(np.count_nonzero((starts >= span.start) & (starts <= span.end)))) >= _ENOUGH_COUNTED:
+            starts = (keys["start"][::step] + self.origins[keys["owner"][::step]] for keys in self.chunks)
+            found = sum(int(np.count_nonzero((own >= span.start) & (own <= span.end))) for own in starts)
+            if found >= _ENOUGH_COUNTED:
                 break
         return found * step
 
     def places(self, ids: NDArray[np.uint32], span: Span) -> NDArray[np.float64]:
         """A row of recording, start, end and whether it is a model's caption, for those that lie inside the span."""
-        found = np.take(self.keys, np.searchsorted(self.ids, ids))
-        origins = self.origins[found["owner"]]
-        rows = np.stack([found["owner"], origins + found["start"], origins + found["end"], found["is_scene"]], axis=1)
-        return np.compress((rows[:, 1] >= span.start) & (rows[:, 2] <= span.end), rows, axis=0)
+        by_chunk = np.split(ids, np.searchsorted(ids, [keys["id"][0] for keys in self.chunks[1:]]))
+        rows = []
+        for keys, own in zip(self.chunks, by_chunk, strict=True):
+            found = np.take(keys, np.searchsorted(keys["id"], own))
+            starts, ends = (self.origins[found["owner"]] + found[edge] for edge in ("start", "end"))
+            placed = np.stack([found["owner"], starts, ends, found["is_scene"]], axis=1)
+            rows.append(np.compress((starts >= span.start) & (ends <= span.end), placed, axis=0))
+        return np.concatenate(rows)
 
 
 class KeyPages:
@@ -56,32 +63,32 @@ class KeyPages:
             return None
         state = self._db.execute("PRAGMA data_version").fetchone()[0], self._db.conn.total_changes
         if not self._known or self._known[0] != state:
-            self._known = None
+            self.let_go()
             self._known = state, self._read()
         return self._known[1]
 
+    def let_go(self) -> None:
+        self._known = None
+
     def _read(self) -> Directory:
-        last = self._db.execute("SELECT max(id) FROM keys").fetchone()[0]
-        # Memory that is never written takes no room, so it does not matter that many ids are unused.
-        packed, size = np.empty((last + 1) * _KEY.itemsize, np.uint8), 0
-        for blob in self._blobs(last // KEYS_PER_PAGE + 1):
-            packed[size : size + len(blob)] = np.frombuffer(blob, np.uint8)
-            size += len(blob)
-        keys = packed[:size].view(_KEY)
-        owners = np.flatnonzero(np.bincount(keys["owner"]))
+        blobs, chunks = filter(None, self._blobs()), []
+        while group := list(islice(blobs, _PAGES_PER_CHUNK)):
+            chunks.append(np.frombuffer(b"".join(group), _KEY))
+        # A recording's keys mostly lie together.
+        owners = np.unique(np.concatenate([k["owner"][np.diff(k["owner"], prepend=0) != 0] for k in chunks]))
         origins = np.zeros(owners[-1] + 1)
         query = "SELECT start FROM json_each(?) CROSS JOIN recordings r ON r.id = value"
         origins[owners] = [start for (start,) in self._db.execute(query, [str(owners.tolist())])]
-        return Directory(np.ascontiguousarray(keys["id"]), keys, origins)
+        return Directory(chunks, origins)
 
-    def _blobs(self, pages: int) -> Iterator[bytes]:
+    def _blobs(self) -> Iterator[bytes]:
         reached = 0
         for page, blob in self._db.execute("SELECT page, data FROM key_pages ORDER BY page"):
             if page > reached:
                 yield self._packed(reached, page)
             yield blob
             reached = page + 1
-        yield self._packed(reached, pages)
+        yield self._packed(reached, 2**32)
 
     def _packed(self, first_page: int, end_page: int) -> bytes:
         rows = self._db.execute(_KEYS_IN, [first_page * KEYS_PER_PAGE, end_page * KEYS_PER_PAGE]).fetchall()

@@ -68,6 +68,7 @@ class Library:
                 self.thumbnails = Thumbnails(self._db)
                 self.vectors = Vectors(self._db)
                 self.texts = Texts(self._db, self.vectors)
+                self._resources.callback(self.texts.key_pages.let_go)
                 self.spoken = SpokenLines(self._db, self.texts)
                 self.voices = Voices(self._db)
                 self.people = StoredPeople(self._db)

@@ -328,6 +328,21 @@ class Recordings:
             [done_until, done_until >= recording.duration, recording.id, name],
         )
 
+    def pending(self, image_model: str, span: Span) -> list[Span]:
+        """The times of those in a span whose state is pending, in order."""
+        rows = self._db.execute(
+            f"""SELECT r.start, r.start + r.duration FROM recordings r WHERE r.id IN (
+                SELECT recording_id FROM passes WHERE NOT finished AND is_first
+                UNION SELECT recording_id FROM passes WHERE name = 'frames' AND (model < :model OR model > :model)
+                UNION SELECT id FROM recordings WHERE NOT EXISTS (SELECT 1 FROM passes WHERE recording_id = id)
+            ) AND {OVERLAPS} ORDER BY r.start, r.id""",
+            bounds(span) | {"model": image_model},
+        )
+        return [Span(*row) for row in rows]
+
+    def any_within(self, span: Span) -> bool:
+        return bool(self._db.execute(f"SELECT 1 FROM recordings r WHERE {OVERLAPS}", bounds(span)).fetchone())
+
     def states(self, image_model: str) -> dict[int, State]:
         """Frames embedded by another model than `image_model` cannot be searched, so they count as pending."""
         rows = self._db.execute(

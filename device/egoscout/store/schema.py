@@ -219,6 +219,7 @@ def _search_indexes(db: Database) -> None:
     drop_page = f"DELETE FROM key_pages WHERE page = {{}}.id / {KEYS_PER_PAGE}"
     for statement in (
         "INSERT INTO blocks SELECT NULL, recording_id, space, block, NULL FROM pooled",
+        "CREATE INDEX frame_passes_by_model ON passes(model, recording_id) WHERE name = 'frames'",
         f"CREATE TRIGGER block_added AFTER INSERT ON pooled BEGIN {loosen}; END",
         f"CREATE TRIGGER block_changed AFTER UPDATE OF data ON pooled BEGIN {loosen}; END",
         """CREATE TRIGGER block_removed AFTER DELETE ON pooled BEGIN

@@ -1,7 +1,7 @@
 """Searching the shards, at a cost that hardly grows with the library.
 
-The cells' centres choose a fixed number of codes. The first level of those is scored roughly, and the best of them are
-scored again with both levels. So each cell has two rows, and the second holds all that the rough scores do not need.
+The cells' centres choose a bounded number of codes. Their first level is scored roughly, and the best are scored again
+with both levels. So each cell has two rows, and the second holds all that the rough scores do not need.
 """
 
 import json
@@ -19,7 +19,7 @@ from egoscout.store.recordings import bounds
 from egoscout.store.vector_records import SLOT_SECONDS, SLOTS_PER_BLOCK
 from egoscout.time import Span
 
-CODES_READ = 700_000
+SHARE_READ, LEAST_CODES_READ, MOST_CODES_READ = 0.3, 200_000, 700_000
 REFINED_PER_SLOT = 16
 # The best of a cell's vectors scores about this many deviations above its centre.
 _DEVIATIONS = 3
@@ -59,7 +59,8 @@ def best_slots(db: Database, space: str, query: Floats, span: Span, count: int) 
         return np.zeros(0, _LEAD)
     hopes, sizes = np.concatenate([s.hopes for s in shards]), np.concatenate([s.sizes for s in shards])
     order = np.argsort(-hopes, kind="stable")
-    last = min(int(np.searchsorted(np.cumsum(sizes[order]), CODES_READ)), len(order) - 1)
+    budget = np.clip(SHARE_READ * sizes.sum(), LEAST_CODES_READ, MOST_CODES_READ)
+    last = min(int(np.searchsorted(np.cumsum(sizes[order]), budget)), len(order) - 1)
     wanted = REFINED_PER_SLOT * count
     rough = [shard.rough(float(hopes[order[last]]), span, wanted) for shard in shards]
     scores = np.concatenate([each.scores for each in rough])

@@ -83,18 +83,20 @@ class Shards:
         ).fetchall()
         if len(loose) * SLOTS_PER_BLOCK < SHARD_SLOTS:
             return []
-        query, slots = "SELECT data FROM pooled WHERE recording_id = ? AND space = ? AND block = ?", 0
+        query, slots = "SELECT {} FROM pooled WHERE recording_id = ? AND space = ? AND block = ?", 0
+        (blob,) = self._db.execute(query.format("data"), [loose[0][1], space, loose[0][3]]).fetchone()
+        width = records.from_blob(blob)["values"].shape[1]
         for taken, (_, owner, _, block) in enumerate(loose, 1):
-            slots += len(records.from_blob(self._db.execute(query, [owner, space, block]).fetchone()[0]))
-            if slots >= SHARD_SLOTS:
+            (size,) = self._db.execute(query.format("length(data)"), [owner, space, block]).fetchone()
+            if (slots := slots + records.count_in(size, width)) >= SHARD_SLOTS:
                 return list(loose[:taken])
         return []
 
-    def add(self, draft: Draft) -> None:
-        """Does nothing if any of its blocks has changed meanwhile, since that may have been forgetting."""
+    def add(self, draft: Draft) -> bool:
+        """Refuses if any of its blocks has changed meanwhile, since that may have been forgetting."""
         members, listed = "id IN (SELECT value FROM json_each(?)) AND shard IS NULL", json.dumps(draft.blocks)
         if self._db.execute(f"SELECT count(*) FROM blocks WHERE {members}", [listed]).fetchone()[0] < len(draft.blocks):
-            return
+            return False
         coded, opens, cells = draft.coded, draft.places["opens"], np.arange(len(draft.coded.centres))
         summaries = np.zeros(len(cells), SUMMARY)
         summaries["count"] = np.bincount(coded.cells, minlength=len(cells))
@@ -113,6 +115,7 @@ class Shards:
             rows = ((shard, level, cell, entries[coded.cells == cell].tobytes()) for cell in cells.tolist())
             self._db.conn.executemany("INSERT INTO cells VALUES (?, ?, ?, ?)", rows)
         self._db.execute(f"UPDATE blocks SET shard = ? WHERE {members}", [shard, listed])
+        return True
 
     def worn(self, share: float = 1) -> list[int]:
         """The shards that have less than this share of their blocks left."""

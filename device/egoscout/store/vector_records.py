@@ -21,6 +21,9 @@ def _layout(width: int) -> np.dtype[Any]:
     return np.dtype([("start", "<f8"), ("end", "<f8"), ("scale", "<f4"), ("values", "i1", (width,))])
 
 
+_BYTES_BESIDE_VALUES = _layout(1).itemsize - 1
+
+
 def pack(starts: Any, ends: Any, vectors: Floats) -> Records:
     records = np.zeros(len(vectors), _layout(vectors.shape[1]))
     records["start"], records["end"] = starts, ends
@@ -42,6 +45,10 @@ def joined(blobs: Sequence[bytes]) -> tuple[Records, list[int]]:
     """Many blobs of one space as one array, and how many records each gave."""
     records = from_blob(b"".join([blobs[0][:4], *(memoryview(blob)[4:] for blob in blobs)]))
     return records, [(len(blob) - 4) // records.itemsize for blob in blobs]
+
+
+def count_in(blob_bytes: int, width: int) -> int:
+    return (blob_bytes - 4) // (_BYTES_BESIDE_VALUES + width)
 
 
 def floats(records: Records) -> Floats:

@@ -6,7 +6,7 @@ and scores only their vectors exactly.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from sqlite_utils import Database
 
 from egoscout.arrays import Floats, unit
+from egoscout.store import shards
 from egoscout.store.forgotten import Forgotten
 from egoscout.store.recordings import OVERLAPS, bounds
-from egoscout.store.shards import Shards
-from egoscout.store.vector_records import SCORED_SLOT, best, floats, from_blob, joined, pack, scores, to_blob
+from egoscout.store.vector_records import SCORED_SLOT, best, count_in, floats, from_blob, joined, pack, scores, to_blob
 from egoscout.store.vector_records import SLOT_SECONDS as SLOT_SECONDS
 from egoscout.store.vector_records import SLOTS_PER_BLOCK as SLOTS_PER_BLOCK
 from egoscout.time import Span
@@ -68,7 +68,7 @@ def _outside(records: NDArray[Any], hidden: Span) -> NDArray[Any]:
 class Vectors:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self.shards = Shards(db)
+        self.shards = shards.Shards(db)
 
     def add(self, recording_id: int, space: str, starts: Any, ends: Any, vectors: Floats) -> None:
         """Stores vectors at offsets in a recording. One already stored for the same start is replaced."""
@@ -169,7 +169,8 @@ class Vectors:
         return slots[kept], found
 
     def _candidates(self, space: str, query: Floats, span: Span, also: Sequence[float]) -> NDArray[Any]:
-        is_sharded = self.shards.exist(space)
+        # The shards choose their cells without regard to time, so a short span could come away with none.
+        is_sharded = self.shards.exist(space) and self._has_many_slots(space, len(query), span)
         slots = _pooled_scores((self._loose_blocks if is_sharded else self._blocks)(space, span), query, span)
         _favour(slots, also)
         slots = best(slots, max(int(READ_SHARE * len(slots)), SHORTLIST_SLOTS))
@@ -179,6 +180,11 @@ class Vectors:
             slots = slots[np.unique(slots["owner"] << 32 | slots["number"], return_index=True)[1]]
             _favour(slots, also)
         return slots
+
+    def _has_many_slots(self, space: str, width: int, span: Span) -> bool:
+        """More than a shard holds."""
+        slots = accumulate(count_in(size, width) for (size,) in self._blocks(space, span, "length(data)"))
+        return any(count > shards.SHARD_SLOTS for count in slots)
 
     def _holding(self, space: str, times: Sequence[float]) -> NDArray[Any]:
         query = f"""SELECT r.id, r.start, slot, 0 FROM recordings r CROSS JOIN vectors ON recording_id = r.id
@@ -202,10 +208,10 @@ class Vectors:
             for owner, origin, number, _ in slots.tolist()
         ]
 
-    def _blocks(self, space: str, span: Span) -> Iterator[Any]:
+    def _blocks(self, space: str, span: Span, columns: str = "r.id, r.start, data") -> Iterator[Any]:
         seconds = SLOT_SECONDS * SLOTS_PER_BLOCK
         return self._db.execute(
-            f"""SELECT r.id, r.start, data FROM recordings r CROSS JOIN pooled ON recording_id = r.id
+            f"""SELECT {columns} FROM recordings r CROSS JOIN pooled ON recording_id = r.id
             WHERE {OVERLAPS} AND space = :space
                 AND block BETWEEN (:start - r.start) / {seconds} - 1 AND (:end - r.start) / {seconds}""",
             bounds(span) | {"space": space},

@@ -12,7 +12,7 @@ from filelock import Timeout
 
 from egoscout.ingest.report import CRASH_ADVICE
 from egoscout.store.locks import Locks
-from egoscout.watch.messages import Progress, Reading
+from egoscout.watch.messages import Progress, Reading, ReadingAhead
 
 log = logging.getLogger(__name__)
 
@@ -48,13 +48,20 @@ class Blame:
         self._reading_for, self._checked = 0.0, time.monotonic()
         self.reading: Path | None = None
         self.role: str | None = None
+        self.ahead: Path | None = None
 
     def hear(self, message: object) -> None:
-        if isinstance(message, Reading):
-            self.reading, self.role, self._reading_for = message.path, message.role, 0.0
+        if isinstance(message, ReadingAhead):
+            self.reading, self.ahead, self._reading_for = message.path, message.path, 0.0
+        elif isinstance(message, Reading):
+            self.reading, self.role, self._reading_for = message.path or self.ahead, message.role, 0.0
         elif isinstance(message, Progress):
-            self.reading = self.role = None
+            self.reading, self.role = self.ahead, None
             del self._failures[message.path]
+
+    def clear(self) -> None:
+        """For a worker that has ended."""
+        self.reading = self.role = self.ahead = None
 
     def has_hung(self, *, is_paused: bool = False) -> bool:
         """To be asked at least once a second. A longer gap means that the machine slept, and the worker with it."""
@@ -70,7 +77,7 @@ class Blame:
 
     def charge(self, path: Path, how: str, attempts: int = ATTEMPTS) -> str | None:
         """Counts a failure against a file. After its last attempt, returns the problem to set it aside with."""
-        self.reading = self.role = None
+        self.clear()
         self._failures[path] += 1
         if self._failures[path] < attempts:
             log.warning("Reading %s %s. Trying again.", path, how)

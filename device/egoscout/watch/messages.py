@@ -23,6 +23,13 @@ class Reading:
 
 
 @dataclass(frozen=True)
+class ReadingAhead:
+    """Other threads are at work, so a failure between units is this file's fault too. None says that they are done."""
+
+    path: Path | None
+
+
+@dataclass(frozen=True)
 class Progress:
     path: Path
 

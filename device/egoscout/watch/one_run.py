@@ -15,7 +15,7 @@ from egoscout.errors import ScoutError
 from egoscout.ingest.report import IndexReport
 from egoscout.store.locks import Locks
 from egoscout.watch.blame import ATTEMPTS, Blame, how_it_failed
-from egoscout.watch.messages import Progress, Reading, Remark
+from egoscout.watch.messages import Progress, Reading, ReadingAhead, Remark
 from egoscout.watch.worker import Line, MakeModels, Worker
 
 log = logging.getLogger(__name__)
@@ -94,13 +94,11 @@ class _Run:
 
     def _after_failure(self, status: int, *, has_hung: bool) -> None:
         path, role, how = self._blame.reading, self._blame.role, how_it_failed(status, has_hung=has_hung)
-        # Between units no file is named, but the next ones are being read.
-        is_reading_ahead = self._job.reads_ahead and (role in ("image", "speech") or not (role or path))
-        may_be_another = is_reading_ahead and (not path or self._is_of_many_files())
+        may_be_another = self._blame.ahead and self._is_of_many_files()
         self._job = replace(self._job, doubted_role=role, reads_ahead=False, to_set_aside=None)
         if may_be_another:
             log.warning("Indexing %s. Going on with one file at a time, to find which is at fault.", how)
-            self._blame.hear(Reading(None))
+            self._blame.clear()
             return
         if not path:
             culprit = f"The {role} model" if role else "Indexing"
@@ -149,5 +147,6 @@ def _index(job: _Job, line: Line) -> IndexReport:
             progress=job.progress,
             on_reading=lambda path, role: line.send(Reading(path, role)),
             on_progress=lambda path: line.send(Progress(path)),
+            on_reading_ahead=lambda path: line.send(ReadingAhead(path)),
             reads_ahead=job.reads_ahead,
         ).run(places, quick=job.quick, may_retry=not job.to_set_aside)

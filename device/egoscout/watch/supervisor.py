@@ -200,7 +200,8 @@ class _Supervisor:
             self._after_failure(has_hung=True)
 
     def _end_worker(self) -> int:
-        worker, self._worker, self._blame.reading, self._is_tidying = self._worker, None, None, False
+        worker, self._worker, self._is_tidying = self._worker, None, False
+        self._blame.clear()
         self._queued, self._sent = self._sent | self._queued, {}
         self._resting_since = self._resting_since or time.monotonic()
         return worker.end() if worker else 0

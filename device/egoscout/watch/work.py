@@ -28,7 +28,7 @@ from egoscout.models.model_loader import Models
 from egoscout.store.library import Library
 from egoscout.store.recordings import storable
 from egoscout.time import Span
-from egoscout.watch.messages import HeldBack, Orders, Progress, Reading, Resting, TakenIn
+from egoscout.watch.messages import HeldBack, Orders, Progress, Reading, ReadingAhead, Resting, TakenIn
 from egoscout.watch.worker import Line
 
 log = logging.getLogger(__name__)
@@ -45,6 +45,7 @@ class Work:
         self._thing_search = ThingSearch(library, models, settings)
         self._picks = 0
         self._last_used: dict[Role, float] = {}
+        self._roles_ahead: set[Role | None] = set()
         self._passed_over: set[int] = set()
         """The recordings on which nothing can be done under these orders."""
         self._broken: dict[str, str] = {}
@@ -66,7 +67,7 @@ class Work:
                 trouble = next(iter(self._broken.values()), "")
             except LibraryError as error:
                 trouble = str(error).partition(", then run")[0].rstrip(".") + "."
-            self._line.send(Reading(None))
+            self._expect_nothing()
             self._line.send(Resting(received, trouble))
 
     def _obey(self, orders: Orders) -> None:
@@ -128,6 +129,7 @@ class Work:
             # New footage is made searchable before any thing is sought.
             is_all_searchable = not (job and job[2][0].is_first)
             if is_all_searchable:
+                self._expect_nothing()
                 yield from gather(self._library, self._models)
             if later_passes and is_all_searchable and self._thing_search.seconds_due():
                 yield from self._guarded("things", "things", self._thing_search.units)
@@ -138,13 +140,26 @@ class Work:
             self._expect(passes, recording_id, path)
             for each in passes:
                 yield from self._guarded(each.name, each.role, partial(self._run, each, recording_id, path))
+            self._expect_nothing()
 
     def _expect(self, passes: list[Pass], recording_id: int, path: Path) -> None:
-        """Only this recording is read ahead, so that a crash is held against the right file."""
-        recording = self._library.recordings.find(recording_id)
+        """Only this recording is read ahead, so that a crash is held against the right file.
+
+        That goes on while new orders are obeyed, since the same recording is likely to be picked again.
+        """
+        recording, self._roles_ahead = self._library.recordings.find(recording_id), {each.role for each in passes}
+        self._line.send(ReadingAhead(path))
         for each in self._passes.in_order:
             resume = self._library.recordings.resume_point(recording_id, each.name) if each in passes else None
-            each.expect([Job(recording, path, resume)] if recording and resume is not None else ())
+            if each.expect:
+                each.expect([Job(recording, path, resume)] if recording and resume is not None else ())
+
+    def _expect_nothing(self) -> None:
+        for each in self._passes.in_order:
+            if each.expect:
+                each.expect(())
+        self._roles_ahead = set()
+        self._line.send(ReadingAhead(None))
 
     def _pick(self, group: list[Pass]) -> tuple[int, Path, list[Pass]] | None:
         usable = [each for each in group if each.name not in self._broken]
@@ -159,6 +174,7 @@ class Work:
 
     def _embed_new_text(self) -> Iterator[float]:
         for key in self._library.backlog.with_new_text():
+            self._expect_nothing()
             yield from self._guarded("vectors", "text", partial(embed_text, self._library, self._models, key))
 
     def _run(self, each: Pass, recording_id: int, path: Path) -> Iterator[float]:
@@ -199,4 +215,5 @@ class Work:
             self._last_used[role] = now
         # A few idle spells, because the passes of one recording take turns.
         limit = max(10 * self._settings.watch.idle_seconds, 60)
-        self._models.unload(*(other for other, used in self._last_used.items() if now - used > limit))
+        idle = {other for other, used in self._last_used.items() if now - used > limit}
+        self._models.unload(*(other for other in idle if other not in self._roles_ahead))

@@ -57,7 +57,7 @@ def notes(
     asked, names_a_time = inquiry.when.span.within(Span(end=inquiry.horizon)), inquiry.when.span != Span()
     if inquiry.kind == "request":
         return []
-    if not proof and inquiry.kind != "agenda" and (asked.length < 0 or not library.recordings.within(asked)):
+    if not proof and inquiry.kind != "agenda" and (asked.length < 0 or not library.recordings.any_within(asked)):
         said.append(f"Nothing was recorded {'at that time' if names_a_time else 'before the time of asking'}.")
     if names_a_time and any(map(asked.overlaps, library.ranges.on_clock(offset_of(inquiry.now)))):
         said.append("Some of that time has been forgotten.")

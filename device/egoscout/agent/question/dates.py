@@ -16,6 +16,7 @@ _ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth 
 fifteenth sixteenth seventeenth eighteenth nineteenth twentieth""".split()  # noqa: SIM905
 _ORDINALS += [*(f"twenty-{unit}" for unit in _ORDINALS[:9]), "thirtieth", "thirty-first"]
 _WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day|fri|tues|thurs"
+_ANY_DAY = re.compile(rf"{DAY}|this (?:morning|afternoon|evening)", re.IGNORECASE)
 _AMOUNT = r"\d{1,2}|an?|one|two|three|four|five|six|seven|eight|nine|ten|(?:a )?few|(?:a )?couple(?: of)?"
 
 
@@ -42,6 +43,8 @@ def told_date(text: str, said: datetime) -> str | None:
 
 def days_named(text: str, said: datetime) -> set[date]:
     """The coming days that a text names. A weekday is the next such day, and a bare "the 14th" the next 14th."""
+    if not _ANY_DAY.search(text):  # As in nearly every line of a long library.
+        return set()
     today, lowered = said.date(), text.lower()
     coming = [today + timedelta(days=ahead) for ahead in range(DAYS_AHEAD)]
     days = {coming[2 if found[1] else 1] for found in re.finditer(r"\b(day after )?tomorrow\b", lowered)}
@@ -64,6 +67,15 @@ def days_named(text: str, said: datetime) -> set[date]:
 def words_for(day: date) -> list[str]:
     """Each word by which a line may name it."""
     return [WEEKDAYS[day.weekday()], *_numerals(day), *(["weekend"] if day.weekday() >= 5 else [])]
+
+
+def words_with_reach(days: set[date]) -> dict[str, timedelta]:
+    """Each word by which a line may name one of these days, and how long before that day it can have been said."""
+    reaches = dict.fromkeys(("tomorrow", "today", "tonight"), timedelta(days=3))
+    for day in days:
+        reaches |= dict.fromkeys(words_for(day), timedelta(days=15))
+        reaches |= dict.fromkeys(_numerals(day), timedelta(days=DAYS_AHEAD))
+    return reaches
 
 
 def _numerals(day: date) -> list[str]:

@@ -3,7 +3,9 @@
 import math
 import re
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date, datetime, time
+
+import numpy as np
 
 from egoscout.agent.answer import wording
 from egoscout.agent.answer.exhibit import PAUSE_SECONDS
@@ -19,7 +21,7 @@ from egoscout.search.moment import quoted
 from egoscout.search.searcher import Searcher
 from egoscout.search.words import stems
 from egoscout.store.texts import StoredLine
-from egoscout.time import Span
+from egoscout.time import Span, merged
 
 # Where a question names no time, and for how far ahead things are arranged.
 RECENT_SECONDS, ARRANGED_WITHIN_SECONDS = 14 * 86400, 90 * 86400
@@ -118,10 +120,14 @@ class Lists:
         inquiry, items = self._inquiry, []
         if not (wanted := dates.days_named(inquiry.question, inquiry.now)):
             return []
-        for line in self._lines_naming(wanted)[-MOST_CANDIDATES:]:
+        naming = self._last_lines_naming(wanted)
+        afterwards = [Span(line.start + 1e-3, min(line.start + RECENT_SECONDS, inquiry.horizon)) for line in naming]
+        moves = [
+            each for span in merged(afterwards) for each in self._words.lines(span) if self._may_move(each, wanted)
+        ]
+        for line, later in zip(naming, afterwards, strict=True):
             said, around = self._local(line), self._around(line, PAUSE_SECONDS)
-            later = self._words.lines(Span(line.start + 1e-3, min(line.start + RECENT_SECONDS, inquiry.horizon)))
-            changes = [each for each in later if self._may_move(each, wanted)]
+            changes = [each for each in moves if later.start - 1e-4 <= each.start <= later.end + 1e-4]
             sentence = next(
                 (each for each in clauses.sentences(line.text) if dates.days_named(each, said) & wanted), ""
             )
@@ -141,19 +147,23 @@ class Lists:
             items.append(self._item("engagement", features, line, self._with_what_it_answers(line, around)))
         return items
 
-    def _lines_naming(self, wanted: set[date]) -> list[StoredLine]:
+    def _last_lines_naming(self, wanted: set[date]) -> list[StoredLine]:
         inquiry, lexicon = self._inquiry, self._words.lexicon
-        terms = {"tomorrow", "today", "tonight", *(word for day in wanted for word in dates.words_for(day))}
-        times = sorted(
-            at for term in terms for at in lexicon.times(term) if at > inquiry.horizon - ARRANGED_WITHIN_SECONDS
-        )
-        lines = dict.fromkeys(line for at in times for line in self._words.lines(Span(at, at + PAUSE_SECONDS)))
-        return [
-            line
-            for line in lines
-            if not people.is_broadcast(line.speaker)
-            and dates.days_named(wording.without_former_time(line.text), self._local(line)) & wanted
+        first = datetime.combine(min(wanted), time(), inquiry.now.tzinfo).timestamp()
+        earliest = inquiry.horizon - ARRANGED_WITHIN_SECONDS
+        mentions = [
+            lexicon.times(word)[lexicon.times(word) > max(first - reach.total_seconds(), earliest)]
+            for word, reach in dates.words_with_reach(wanted).items()
         ]
+        found: dict[StoredLine, None] = {}
+        for at in np.unique(np.concatenate(mentions))[::-1].tolist():
+            for line in reversed(self._words.lines(Span(at, at + PAUSE_SECONDS))):
+                days = dates.days_named(wording.without_former_time(line.text), self._local(line))
+                if days & wanted and not people.is_broadcast(line.speaker):
+                    found[line] = None
+            if len(found) >= MOST_CANDIDATES:
+                break
+        return list(found)[:MOST_CANDIDATES][::-1]
 
     def _may_move(self, later: StoredLine, wanted: set[date]) -> bool:
         days = dates.days_named(wording.without_former_time(later.text), self._local(later))

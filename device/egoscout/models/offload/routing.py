@@ -1,6 +1,7 @@
 """The heavy calls of questions and of indexing, each run on the home server if it can take it, and otherwise here."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol, TypeVar
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from egoscout.arrays import Floats, Picture
 from egoscout.config import Mode, Settings, Work, is_endpoint
-from egoscout.errors import ModelError, ServerError
+from egoscout.errors import ModelError, ScoutError, ServerError
 from egoscout.models.files import Role
 from egoscout.models.interfaces import (
     Frames,
@@ -198,9 +199,10 @@ class BacklogModels(_Routes):
     @property
     def glances(self) -> bool:
         """Whether `glance_at` may give rougher vectors than `embed_pictures`."""
-        if self._errand("image").mode == "always" or not self._local.is_ready("image"):
-            return False
-        return isinstance(model := self._local.image, Glancer) and model.can_glance
+        with suppress(ScoutError):  # Embedding meets the same trouble, and reports it.
+            if self._errand("image").mode != "always" and self._local.is_ready("image"):
+                return isinstance(model := self._local.image, Glancer) and model.can_glance
+        return False
 
     def glance_at(self, pictures: Sequence[Picture]) -> Floats:
         return self._embedded_pictures(self._errand("image"), pictures, at_a_glance=True)
@@ -223,7 +225,9 @@ class BacklogModels(_Routes):
         """Whether speech is sure to be transcribed here, by a model that is best given one core for each sound."""
         mode = self._errand("speech").mode
         is_here = mode == "never" or (mode == "auto" and not self._server.is_paired)
-        return is_here and self._local.has_light_speech
+        with suppress(ScoutError):  # As for `glances`.
+            return is_here and self._local.has_light_speech
+        return False
 
     def transcribe(self, samples: Floats) -> Made[list[Utterance]]:
         made = RemoteModel(self._server, self._errand("speech")).transcribe(samples, self._language)
