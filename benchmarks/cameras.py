@@ -148,7 +148,7 @@ def main(source: Path, clips: Path, releases: list[Release]) -> None:
         repeat_clip(clips / "1080p-h264.mp4", seconds, REPEATS, long := Path(folder, "long.mp4"))
         report(releases, f"1080p-h264 repeated {REPEATS} times", long, REPEATS * seconds)
         split_clip(long, PIECE_SECONDS, Path(pieces))
-        report(releases, f"the same in files of {PIECE_SECONDS} s", Path(pieces), REPEATS * seconds)
+        report(releases[-1:], f"the same in files of {PIECE_SECONDS} s", Path(pieces), REPEATS * seconds)
 
 
 if __name__ == "__main__":

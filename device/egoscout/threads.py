@@ -3,6 +3,8 @@
 `ThreadPoolExecutor` refuses work once a program's main thread has returned, though its other threads may still call us.
 """
 
+import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -10,12 +12,17 @@ from concurrent.futures import Executor, Future
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
+_NICENESS = 8
+
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
 class Threads(Executor):
-    def __init__(self, most: int) -> None:
+    """Those that `give_way` leave a core to any other thread that wants it, where the system allows that."""
+
+    def __init__(self, most: int, *, give_way: bool = False) -> None:
+        self._gives_way = give_way and sys.platform == "linux"  # Elsewhere a priority is the whole process's.
         self._room, self._lock = most, threading.Lock()
         self._waiting: deque[tuple[Future[Any], Callable[[], Any]]] = deque()
 
@@ -31,6 +38,8 @@ class Threads(Executor):
         return future
 
     def _work(self) -> None:
+        if self._gives_way:
+            os.nice(_NICENESS)
         while True:
             with self._lock:
                 if not self._waiting:

@@ -40,7 +40,8 @@ class ReadAhead:
     def __init__(self, decode: Callable[[Stretch, int], Views], every: float, cores: int) -> None:
         self._decode, self._every, self._cores = decode, every, cores
         self._batch = max(LEAST_BATCH, FRAMES_PER_CORE * cores)
-        self._decoders = Threads(min(cores, MOST_DECODERS))
+        # Speech is heard meanwhile, and cannot be spread over the cores as frames can, so it goes first.
+        self._decoders = Threads(min(cores, MOST_DECODERS), give_way=True)
         self._started: dict[Stretch, Future[Views]] = {}
 
     def take(self, wanted: Stretch, upcoming: Iterable[Stretch], embed: Callable[[Sequence[Picture]], Floats]) -> Views:

@@ -65,7 +65,7 @@ class SiglipEmbedder:
         return unit(self._image_tower.run_each(pictures, self.picture_feed))
 
     def glance_at(self, pictures: Sequence[Picture]) -> Floats:
-        return unit(self._glance_tower.run_each(pictures, self.picture_feed))
+        return unit(self._glance_tower.run_each(pictures, self.picture_feed, give_way=True))
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
         return unit(np.concatenate([self._text_tower.run(self.text_feed(each)) for each in texts]))

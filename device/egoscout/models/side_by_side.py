@@ -30,13 +30,16 @@ class SideBySide:
     def runs_on(self) -> str:
         return self._graphs.model.runs_on
 
-    def run_each(self, items: Sequence[Item], feed: Callable[[Item], Feed]) -> Floats:
-        return np.concatenate(self._graphs.run(partial(self._run_each, items, feed)))
+    def run_each(self, items: Sequence[Item], feed: Callable[[Item], Feed], *, give_way: bool = False) -> Floats:
+        cores = Threads(self._cores, give_way=give_way)
+        return np.concatenate(self._graphs.run(partial(self._run_each, items, feed, cores)))
 
-    def _run_each(self, items: Sequence[Item], feed: Callable[[Item], Feed], graph: Graph) -> list[Floats]:
+    def _run_each(
+        self, items: Sequence[Item], feed: Callable[[Item], Feed], cores: Threads, graph: Graph
+    ) -> list[Floats]:
         # An int8 graph takes no batch: it scales activations by the batch, so a result would depend on its companions.
         if isinstance(graph, RuntimeGraph) and (self._batch == 1 or graph.runs_on.endswith(PROVIDERS["cpu"])):
-            return list(Threads(self._cores).map(lambda item: graph.run(feed(item)), items))
+            return list(cores.map(lambda item: graph.run(feed(item)), items))
         batches = (items[first : first + self._batch] for first in range(0, len(items), self._batch))
         return [graph.run(_joined(list(map(feed, batch)))) for batch in batches]
 
