@@ -50,8 +50,9 @@ def main(data: Path, out: Path, hours: tuple[int, ...], releases: list[Release])
     click.echo(machine())
     for size in sorted(hours):
         source = grown(releases[0], data, out, size)
+        present = upgraded(source, out)
         for release in releases:
-            library, figures = upgraded(source, out) if release == PRESENT else (source, {})
+            library, figures = present if release == PRESENT else (source, {})
             figures["GB on disk"] = (library / "library.db").stat().st_size / 1e9
             figures |= json.loads(release.python(STEPS / "probe.py", library, *["--ask"] * (release == PRESENT)))
             click.echo(f"{release.name}, {size} hours: {json.dumps({k: round(v, 3) for k, v in figures.items()})}")

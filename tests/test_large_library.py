@@ -2,16 +2,20 @@
 
 import sqlite3
 from contextlib import closing
+from datetime import datetime, timezone
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scripted import write_timeline
+from scripted import write_timeline, write_video
 from test_watching import until, watching
 
 from egoscout.arrays import unit
 from egoscout.ingest.gathering import gather_all
+from egoscout.search.query import Query
+from egoscout.search.searcher import Preference, Searcher
+from egoscout.search.when import read_when
 from egoscout.store.codes import signed_sums
 from egoscout.store.library import Library
 from egoscout.store.vectors import image_space
@@ -153,6 +157,24 @@ def test_mentions_are_the_same_with_pages_as_without_whatever_changes(memory, tm
     compare()
     memory.index(write_timeline(path, [*lines, (1709590000, "A fern again.")]))
     compare()
+
+
+def test_a_search_sees_one_snapshot_although_it_matches_frames_on_a_second_connection(memory, day, monkeypatch):
+    def found():
+        return [(hit.recording_id, hit.at) for hit in Searcher(memory.library, memory.models).find(*asked)]
+
+    now = datetime(2024, 3, 5, tzinfo=timezone.utc)
+    asked = Query("frog", memory.models), Span(), Preference(now, read_when("frog", now)), 5
+    memory.index(day)
+    unsharded = found()
+    monkeypatch.setattr("egoscout.store.shards.SHARD_SLOTS", 2)
+    gather_all(memory.library, memory.models)
+    assert rows(memory, "SELECT 1 FROM shards") and found() == unsharded
+    with memory.library.snapshot(), memory.reopened() as other:
+        assert not memory.library.recordings.is_empty()
+        other.index(write_video(day / "VID_20240304_190000.mp4", [("frog", 30)]))
+        assert found() == unsharded
+    assert found() != unsharded
 
 
 def test_a_watcher_builds_the_index_of_a_library_that_has_none(memory, tmp_path):

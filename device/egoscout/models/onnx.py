@@ -14,7 +14,7 @@ from egoscout.arrays import Floats, Picture, unit
 from egoscout.config import ModelSettings
 from egoscout.errors import ModelError
 from egoscout.models import files
-from egoscout.models.graphs import PROVIDERS, Graph, open_graph, open_session
+from egoscout.models.graphs import PROVIDERS, open_graph, open_session
 from egoscout.models.side_by_side import SideBySide
 
 __all__ = ["PROVIDERS", "CrossEncoder", "SentenceEmbedder", "SiglipEmbedder", "open_session"]
@@ -44,8 +44,8 @@ class SiglipEmbedder:
         return SideBySide(self._folder / name, self._settings, example, self._manifest.get("picture_batch", 1))
 
     @cached_property
-    def _text_tower(self) -> Graph:
-        return open_graph(self._folder / files.TEXT_TOWER, self._settings)
+    def _text_tower(self) -> SideBySide:
+        return SideBySide(self._folder / files.TEXT_TOWER, self._settings)
 
     @cached_property
     def _pieces(self) -> Any:
@@ -68,7 +68,8 @@ class SiglipEmbedder:
         return unit(self._glance_tower.run_each(pictures, self.picture_feed, give_way=True))
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
-        return unit(np.concatenate([self._text_tower.run(self.text_feed(each)) for each in texts]))
+        feeds = [self.text_feed(each) for each in texts]
+        return unit(self._text_tower.run_each(feeds, lambda feed: feed))
 
     def picture_feed(self, picture: Picture) -> dict[str, Any]:
         side = self._manifest["image_size"]

@@ -1,6 +1,7 @@
 """Fusing the channels into ranked moments."""
 
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
+from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -86,14 +87,31 @@ class Searcher:
         return matches, scores, read > seen
 
     def _matches(self, query: Query, span: Span) -> tuple[Matches, Matches]:
-        # The image model's text tower is slow to load and to run. If it fails here, `views` meets that again.
-        is_needed = self.library.vectors.has_any(self.image_space, span) and self.models.is_ready("image")
-        embedding = [Threads(1).submit(lambda: query.image_vectors)] if is_needed else []
+        ahead = self._start_on_views(query, span)
         try:
             text = match_text(self.library, self.text_space, query, span)
         finally:
-            wait(embedding)
+            wait(ahead)
+        # If that has failed, `views` meets the same trouble, and reports it.
+        if ahead and not ahead[0].exception() and (found := ahead[0].result()):
+            self._views[query.text, span] = found
         return text, self.views(query, span)
+
+    def _start_on_views(self, query: Query, span: Span) -> list[Future[Matches | None]]:
+        """On another core: the query's vector, which is slow to make, and in a large library its matches too."""
+        library, space = self.library, self.image_space
+        is_needed = (query.text, span) not in self._views and library.vectors.has_any(space, span)
+        if not (is_needed and self.models.is_ready("image")):
+            return []
+        is_large, edition = library.vectors.shards.exist(space), library.edition()
+
+        def match() -> Matches | None:
+            if not (len(query.image_vectors) and is_large):
+                return None
+            with closing(Library(library.folder, read_only=True)) as beside, beside.snapshot():
+                return match_views(beside, space, query, span) if beside.edition() == edition else None
+
+        return [Threads(1).submit(match)]
 
     def views(self, query: Query, span: Span) -> Matches:
         """The frames that match, or of a large library the likeliest."""

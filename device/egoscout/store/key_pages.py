@@ -29,6 +29,7 @@ class Directory:
     """Every key in order of id, in chunks that are not empty, and for each recording's id its start."""
 
     chunks: list[NDArray[np.void]]
+    ids: list[NDArray[np.uint32]]
     origins: NDArray[np.float64]
 
     def count(self, span: Span) -> int:
@@ -44,8 +45,8 @@ class Directory:
         """A row of recording, start, end and whether it is a model's caption, for those that lie inside the span."""
         by_chunk = np.split(ids, np.searchsorted(ids, [keys["id"][0] for keys in self.chunks[1:]]))
         rows = []
-        for keys, own in zip(self.chunks, by_chunk, strict=True):
-            found = np.take(keys, np.searchsorted(keys["id"], own))
+        for keys, all_ids, own in zip(self.chunks, self.ids, by_chunk, strict=True):
+            found = np.take(keys, np.searchsorted(all_ids, own))
             starts, ends = (self.origins[found["owner"]] + found[edge] for edge in ("start", "end"))
             placed = np.stack([found["owner"], starts, ends, found["is_scene"]], axis=1)
             rows.append(np.compress((starts >= span.start) & (ends <= span.end), placed, axis=0))
@@ -79,7 +80,7 @@ class KeyPages:
         origins = np.zeros(owners[-1] + 1)
         query = "SELECT start FROM json_each(?) CROSS JOIN recordings r ON r.id = value"
         origins[owners] = [start for (start,) in self._db.execute(query, [str(owners.tolist())])]
-        return Directory(chunks, origins)
+        return Directory(chunks, [np.ascontiguousarray(keys["id"]) for keys in chunks], origins)
 
     def _blobs(self) -> Iterator[bytes]:
         reached = 0

@@ -171,6 +171,10 @@ class Library:
         """Tells open pages that what they show may be gone or moved."""
         self.facts["revision"] = secrets.token_hex(8)
 
+    def edition(self) -> tuple[str, int]:
+        """Snapshots that agree on this have the same recordings at the same times, with the same parts forgotten."""
+        return self.facts["revision"], self.recordings.ever_added()
+
     def note_erasing(self) -> None:
         """`scrub` must follow, and is noted as owed in case this process dies."""
         self.forgotten.note_scrubbing(needed=True)
