@@ -76,6 +76,11 @@ def stamp(moment: datetime, time_source: str) -> str:
     return f"{moment:%a %Y-%m-%d %H:%M:%S}" + (" (uncertain)" if is_uncertain(time_source) else "")
 
 
+def say_moment(moment: "Moment", indent: str = "") -> None:
+    for line in moment_lines(moment, indent):
+        say(line)
+
+
 def moment_lines(moment: "Moment", indent: str = "") -> list[str]:
     minutes, seconds = divmod(int(moment.offset), 60)
     place = f" at {minutes}:{seconds:02}" if moment.is_playable else ""

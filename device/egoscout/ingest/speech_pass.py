@@ -66,18 +66,17 @@ class SpeechPass:
     def run(self, recording: StoredRecording, path: Path, resume: float) -> Iterator[Unit]:
         if recording.id in self._places:
             self._listen_from(self._places[recording.id])
-        while resume < recording.duration:
-            heard = self._next(Job(recording, path, resume))
-            unit = Unit(heard.span.end, partial(_store, self._library, recording.id, heard))
-            yield noting_damage(unit, self._library, recording, path, "sound", heard.damage)
-            resume = heard.span.end
+        if recording.id in self._started:
+            yield from _units(self._library, Job(recording, path, resume), self._next)
+        else:
+            yield from transcribe(self._library, self._heavy, recording, path, resume)
 
     def _next(self, job: Job) -> _Heard:
         hidden = self._library.forgotten.offsets(job.recording.id)
         if listening := self._started.get(job.recording.id):
             listening.is_dropped |= (listening.job, listening.hidden) != (job, hidden)
         if not listening or listening.is_dropped:
-            return _hear(job, hidden, self._transcribe_here if listening else self._heavy.transcribe)
+            return _hear(job, hidden, self._transcribe_here)
         if isinstance(heard := listening.results.get(), BaseException):
             listening.is_dropped = True
             raise heard
@@ -109,7 +108,26 @@ class SpeechPass:
         return Made(model.transcribe(sound), self._models.identity("speech"))
 
 
-def _hear(job: Job, hidden: Sequence[Span], transcribe: Transcribe) -> _Heard:
+def transcribe(
+    library: Library, models: BacklogModels, recording: StoredRecording, path: Path, resume: float
+) -> Iterator[Unit]:
+    """On the caller's thread, and on the home server if that can take it."""
+
+    def hear(job: Job) -> _Heard:
+        return _hear(job, library.forgotten.offsets(recording.id), models.transcribe)
+
+    return _units(library, Job(recording, path, resume), hear)
+
+
+def _units(library: Library, job: Job, hear: Callable[[Job], _Heard]) -> Iterator[Unit]:
+    while job.resume < job.recording.duration:
+        heard = hear(job)
+        unit = Unit(heard.span.end, partial(_store, library, job.recording.id, heard))
+        yield noting_damage(unit, library, job.recording, job.path, "sound", heard.damage)
+        job = job._replace(resume=heard.span.end)
+
+
+def _hear(job: Job, hidden: Sequence[Span], words_in: Transcribe) -> _Heard:
     """One unit. It does not use the library, so any thread may call it."""
     recording, path, start = job
     # Listening past the unit's end keeps its last sentence whole; the next unit starts after that sentence.
@@ -118,7 +136,7 @@ def _hear(job: Job, hidden: Sequence[Span], transcribe: Transcribe) -> _Heard:
     damage: list[float] = []
     tracks = read_tracks(path, start, heard_until, on_damage=damage.append)
     sounds = [sound for track in tracks if (sound := muted(track, start, hidden)).any()]
-    heard = [transcribe(sound) for sound in sounds]
+    heard = [words_in(sound) for sound in sounds]
     lines, span = [], Span(start, cut)
     for said in (each.shifted(start) for each in said_once(sounds, [each.value for each in heard])):
         # On another track, a line can start while the last one runs on.
