@@ -34,16 +34,14 @@ def _is_large(model: Any) -> bool:
     return bool(sum(tensor.ByteSize() for tensor in model.graph.initializer) > MOST_INLINE_BYTES)
 
 
-def save(model: Any, path: Path) -> None:
+def save(model: Any, path: Path, *, weights_apart: bool = False) -> None:
     remove(path)
-    onnx.save(model, path, save_as_external_data=_is_large(model), location=f"{path.name}_data")
+    onnx.save(model, path, save_as_external_data=weights_apart or _is_large(model), location=f"{path.name}_data")
 
 
 def set_weights_apart(graph: Path) -> None:
     """ONNX Runtime then maps them, and reads of a large vocabulary only the rows that it uses."""
-    model = onnx.load(graph)
-    remove(graph)
-    onnx.save(model, graph, save_as_external_data=True, location=f"{graph.name}_data")
+    save(onnx.load(graph), graph, weights_apart=True)
     shutil.copymode(graph, f"{graph}_data")  # It is written for its owner alone.
 
 

@@ -95,7 +95,7 @@ def _run(command: str, arguments: dict[str, Any], settings: "Settings") -> None:
 
     output = hand_over(command, arguments, settings, _remark)
     if output is None:
-        output = COMMANDS[command](open_memory(settings, needs_content=True), arguments, _remark)
+        output = COMMANDS[command](open_memory(settings, create=False), arguments, _remark)
     for line in output:
         say(line)
 

@@ -47,7 +47,7 @@ def sampled_fingerprint(path: Path, size: int | None = None) -> str:
 def fingerprint(path: Path) -> str:
     """Identity by content. Sound and short videos can differ only between the samples, so a hash of all follows."""
     size, sampled = path.stat().st_size, sampled_fingerprint(path)
-    if _is_sampled_whole(path, size) or (size > _HASHED_WHOLE_BYTES and path.suffix.lower() not in AUDIO_SUFFIXES):
+    if _is_sampled_whole(path, size) or _is_long_video(path, size):
         return sampled
     digest = hashlib.blake2b(digest_size=16)
     with path.open("rb") as file:
@@ -62,8 +62,7 @@ def body_digest(path: Path, size: int) -> str:
     As in `fingerprint`, only a long video is sampled.
     """
     first, end = min(size // 8, _BLOCK), size - min(size // 8, _SAMPLE_BYTES)
-    is_sampled = size > _HASHED_WHOLE_BYTES and path.suffix.lower() not in AUDIO_SUFFIXES
-    step, length = ((end - first) // _SAMPLES, _SAMPLE_BYTES) if is_sampled else (_BLOCK, _BLOCK)
+    step, length = ((end - first) // _SAMPLES, _SAMPLE_BYTES) if _is_long_video(path, size) else (_BLOCK, _BLOCK)
     digest = hashlib.blake2b(digest_size=16)
     with path.open("rb") as file:
         for stop in range(end, first, -step):
@@ -75,6 +74,10 @@ def body_digest(path: Path, size: int) -> str:
 def sampled_part(identity: str) -> str:
     """All that a library of format 2 knew a file by."""
     return identity.partition("+")[0]
+
+
+def _is_long_video(path: Path, size: int) -> bool:
+    return size > _HASHED_WHOLE_BYTES and path.suffix.lower() not in AUDIO_SUFFIXES
 
 
 def _is_sampled_whole(path: Path, size: int) -> bool:

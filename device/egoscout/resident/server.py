@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from egoscout.config import AskSettings, Settings
-from egoscout.errors import InputError, ModelError, ServerError
+from egoscout.errors import InputError, ModelError
 from egoscout.memory import Memory
 from egoscout.models.files import Role
 from egoscout.models.model_loader import Models
@@ -61,7 +61,7 @@ class Resident:
         try:
             if (output := self._in_turn(run) if name == "ask" else run()) is not None:
                 wire.send(connection, output=output)
-        except (InputError, ModelError, ServerError) as error:
+        except (InputError, ModelError) as error:
             wire.send(connection, error=str(error))
 
 

@@ -19,7 +19,7 @@ def find_alike(searcher: Searcher, photo: Picture, span: Span, limit: int) -> li
         return []
     wanted = searcher.models.image.embed_pictures([photo])
     frames = vectors.scored(searcher.image_space, wanted, span)
-    scores = frames.cosines.copy()
+    scores = frames.cosines
     hits: list[Hit] = []
     while np.isfinite(scores).any() and len(hits) < limit:
         best = int(scores.argmax())
